@@ -1,0 +1,93 @@
+//! Builds a batch's nested arrays from its leaves, by replaying the read plan.
+
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef, ListArray, StructArray, UInt32Array, new_null_array};
+use arrow_buffer::{NullBuffer, OffsetBuffer};
+use arrow_schema::DataType as ArrowType;
+
+use crate::column::{Column, Shape};
+use crate::error::{Error, Result};
+use crate::literal::{Literal, literal_array};
+use crate::plan::{ShapeRef, Step};
+use crate::schema::child_field;
+
+/// A struct array of `rows` rows, with one child per step. `leaves` follows the plan's reads.
+pub fn assemble(steps: &[Step], leaves: &[Column], rows: usize) -> Result<ArrayRef> {
+    structure(steps, leaves, rows, None)
+}
+
+fn structure(
+    fields: &[Step],
+    leaves: &[Column],
+    len: usize,
+    nulls: Option<&NullBuffer>,
+) -> Result<ArrayRef> {
+    let children = fields.iter().map(|field| build(field, leaves, len, nulls));
+    struct_array(children.collect::<Result<_>>()?, nulls.cloned(), len)
+}
+
+fn build(
+    step: &Step,
+    leaves: &[Column],
+    len: usize,
+    parent_nulls: Option<&NullBuffer>,
+) -> Result<ArrayRef> {
+    let shape_of = |shape: &ShapeRef| &leaves[shape.read].shapes[shape.shape];
+    let array = match step {
+        Step::Leaf(read) => leaves[*read].values.clone(),
+        Step::Fill { layout, value } => fill(layout, value, len, parent_nulls)?,
+        Step::Struct { shape, fields } => {
+            let shape = shape_of(shape);
+            structure(fields, leaves, shape.len, shape.nulls.as_ref())?
+        }
+        Step::List { shape, element } => {
+            collection(shape_of(shape), |len| build(element, leaves, len, None))?
+        }
+        Step::Map { shape, entry } => {
+            collection(shape_of(shape), |len| structure(entry, leaves, len, None))?
+        }
+    };
+    // The JVM reads without bounds checks, so leaves that disagree must not reach it.
+    if array.len() != len {
+        return Err(Error::corrupt("the columns of one nested field have different lengths"));
+    }
+    Ok(array)
+}
+
+fn collection(shape: &Shape, elements: impl FnOnce(usize) -> Result<ArrayRef>) -> Result<ArrayRef> {
+    let offsets = shape.offsets.clone().ok_or_else(|| Error::bug("a list has no offsets"))?;
+    let elements = elements(offsets[shape.len] as usize)?;
+    list_array(elements, offsets, shape.nulls.clone())
+}
+
+fn fill(
+    layout: &ArrowType,
+    value: &Literal,
+    len: usize,
+    parent_nulls: Option<&NullBuffer>,
+) -> Result<ArrayRef> {
+    if *value == Literal::Null {
+        return Ok(new_null_array(layout, len));
+    }
+    let firsts = UInt32Array::new(vec![0; len].into(), parent_nulls.cloned());
+    Ok(arrow_select::take::take(&literal_array(layout, &[value])?, &firsts, None)?)
+}
+
+pub fn struct_array(
+    children: Vec<ArrayRef>,
+    nulls: Option<NullBuffer>,
+    len: usize,
+) -> Result<ArrayRef> {
+    let fields = children.iter().map(|child| child_field(child.data_type().clone())).collect();
+    Ok(Arc::new(StructArray::try_new_with_length(fields, children, nulls, len)?))
+}
+
+pub fn list_array(
+    elements: ArrayRef,
+    offsets: OffsetBuffer<i32>,
+    nulls: Option<NullBuffer>,
+) -> Result<ArrayRef> {
+    let field = child_field(elements.data_type().clone());
+    Ok(Arc::new(ListArray::try_new(field, offsets, elements, nulls)?))
+}

@@ -1,0 +1,48 @@
+//! The only place that knows Spark's versions. Everything else asks for a behaviour by name.
+
+use crate::error::{Error, Result};
+use crate::request::Settings;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Behaviours {
+    /// Reads a column as a wider type: int as bigint, a decimal at a larger scale, and so on.
+    pub widens_types: bool,
+    /// Reads instants (INT96 and UTC timestamps) as `timestamp_ntz`.
+    pub reads_instants_as_ntz: bool,
+    /// A struct that has none of the requested fields keeps its own nulls. Otherwise it is NULL.
+    pub keeps_struct_nulls: bool,
+    /// Infers a group annotated VARIANT as `variant`.
+    pub infers_variants: bool,
+}
+
+impl Behaviours {
+    pub fn of(spark_version: &str, settings: &Settings) -> Result<Self> {
+        let mut numbers = spark_version.split(['.', '-']).map(str::parse::<u32>);
+        let (Some(Ok(major)), Some(Ok(minor))) = (numbers.next(), numbers.next()) else {
+            return Err(Error::unsupported(format!(
+                "the Spark version {spark_version} is unknown"
+            )));
+        };
+        let version = (major, minor);
+        Ok(Self {
+            widens_types: version >= (4, 0),
+            reads_instants_as_ntz: version >= (4, 0),
+            keeps_struct_nulls: version >= (4, 1) && !settings.null_struct_if_all_fields_missing,
+            infers_variants: version >= (4, 1),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn vendor_suffixes_do_not_hide_the_version() {
+        let widens =
+            |version| Behaviours::of(version, &Settings::default()).map(|b| b.widens_types);
+        assert!(!widens("3.5.2-amzn-1").unwrap());
+        assert!(widens("4.0-SNAPSHOT").unwrap());
+        assert!(widens("latest").is_err());
+    }
+}

@@ -1,0 +1,48 @@
+//! 96-bit timestamps: a signed little-endian count of a unit since the epoch. Only this module
+//! knows the byte order.
+
+use arrow_array::ArrayRef;
+use arrow_array::types::Int64Type;
+
+use super::{TimeUnit, exactly, try_map_bytes};
+use crate::error::{Fault, Result};
+
+pub const BYTES: usize = 12;
+
+pub fn decode(bytes: [u8; BYTES]) -> i128 {
+    let mut high_aligned = [0; 16];
+    high_aligned[16 - BYTES..].copy_from_slice(&bytes);
+    i128::from_le_bytes(high_aligned) >> 32
+}
+
+/// To 64 bits, as floored microseconds or else in the stored unit. It never wraps.
+pub(super) fn narrow(
+    values: &ArrayRef,
+    unit: TimeUnit,
+    to_micros: bool,
+    row_of_slot: &dyn Fn(usize) -> u64,
+) -> Result<ArrayRef> {
+    try_map_bytes::<Int64Type>(values, |slot, bytes| {
+        let stored = decode(exactly(bytes)?);
+        let value = match unit {
+            TimeUnit::Millis if to_micros => stored * 1000,
+            TimeUnit::Nanos if to_micros => stored.div_euclid(1000),
+            _ => stored,
+        };
+        i64::try_from(value)
+            .map_err(|_| too_large(stored, unit, to_micros, row_of_slot(slot)).into())
+    })
+}
+
+fn too_large(stored: i128, unit: TimeUnit, to_micros: bool, row: u64) -> Fault {
+    let unit = match unit {
+        TimeUnit::Millis => "milliseconds",
+        TimeUnit::Micros => "microseconds",
+        TimeUnit::Nanos => "nanoseconds",
+    };
+    let target = if to_micros { "a Spark timestamp" } else { "a bigint" };
+    Fault::Unreadable(format!(
+        "row {row} holds {stored} {unit} from 1970, which does not fit {target}. Supply a schema \
+         that reads the column as binary to get its 12 little-endian bytes"
+    ))
+}

@@ -1,0 +1,181 @@
+//! Which stored types Spark's vectorized Parquet reader accepts for each of its own, and how it
+//! converts them. Types that it cannot read at all follow the format's specification.
+
+use super::footer::Footer;
+use super::schema::Leaf;
+use super::types::{Annotation, Physical};
+use super::writer_quirks;
+use crate::behaviour::Behaviours;
+use crate::calendar::Adjustment;
+use crate::convert::{Ancient, Conversion, TimeUnit, ToDecimal, Unscaled};
+use crate::error::Fault;
+use crate::request::RebaseMode;
+use crate::scan::Context;
+use crate::schema::{DataType, INT_DIGITS, LONG_DIGITS};
+
+/// The digits of the widest int and bigint, as Spark counts them when it widens one to a decimal.
+const INT_AS_DECIMAL_DIGITS: i32 = 10;
+const LONG_AS_DECIMAL_DIGITS: i32 = 20;
+
+/// The rules for one file.
+pub struct Rules {
+    behaviours: Behaviours,
+    datetime_rebase: RebaseMode,
+    int96_rebase: RebaseMode,
+    writer_zone: Option<String>,
+    int96_zone: Option<String>,
+}
+
+impl Rules {
+    pub fn new(footer: &Footer, context: &Context) -> Self {
+        let settings = &context.settings;
+        let writer_version = footer.value("org.apache.spark.version");
+        // Spark's own files say which calendar they use. It compares the versions as text.
+        let rebase = |configured, gregorian_since: &str, legacy_key| match &writer_version {
+            None => configured,
+            Some(version) if version.as_str() < gregorian_since => RebaseMode::Legacy,
+            Some(_) if footer.value(legacy_key).is_some() => RebaseMode::Legacy,
+            Some(_) => RebaseMode::Corrected,
+        };
+        let writes_instants = writer_quirks::is_parquet_mr(footer.created_by.as_deref());
+        Self {
+            behaviours: context.behaviours,
+            datetime_rebase: rebase(
+                settings.datetime_rebase,
+                "3.0.0",
+                "org.apache.spark.legacyDateTime",
+            ),
+            int96_rebase: rebase(settings.int96_rebase, "3.1.0", "org.apache.spark.legacyINT96"),
+            writer_zone: footer.value("org.apache.spark.timeZone"),
+            int96_zone: settings.int96_zone.clone().filter(|_| !writes_instants),
+        }
+    }
+
+    pub fn conversions(&self, leaf: &Leaf, requested: &DataType) -> Vec<Conversion> {
+        self.accepted(leaf, requested).unwrap_or_else(|| {
+            vec![Conversion::Refuse(Fault::Mismatch {
+                path: format!("[{}]", leaf.path.join(", ")),
+                stored: leaf.physical.to_string(),
+                requested: requested.to_string(),
+            })]
+        })
+    }
+
+    fn accepted(&self, leaf: &Leaf, requested: &DataType) -> Option<Vec<Conversion>> {
+        use {Conversion as C, DataType as T, Physical as P};
+        let widens = self.behaviours.widens_types;
+        let annotation = leaf.annotation;
+        let is_uint32 = annotation == Annotation::Int { bits: 32, signed: false };
+        let is_half = annotation == Annotation::Float16;
+        Some(match (leaf.physical, requested) {
+            (P::Boolean, T::Boolean)
+            | (P::Int32, T::Int | T::Months(_))
+            | (P::Int64, T::Long | T::Duration(_))
+            | (P::Float, T::Float)
+            | (P::Double, T::Double)
+            | (P::Bytes, T::String | T::Binary)
+            | (P::FixedBytes(_), T::Binary) => vec![],
+            (_, T::Void) if annotation == Annotation::Null => vec![C::ToVoid],
+            (P::Int32, T::Byte) => vec![C::IntToByte],
+            (P::Int32, T::Short) => vec![C::IntToShort],
+            (P::Int32, T::Long) if is_uint32 => vec![C::UnsignedIntToLong],
+            (P::Int32, T::Long) if widens => vec![C::IntToLong],
+            (P::Int32, T::Double) if widens => vec![C::IntToDouble],
+            (P::Float, T::Double) if widens => vec![C::FloatToDouble],
+            (_, T::Float) if is_half => vec![C::HalfToFloat],
+            (_, T::Double) if is_half && widens => vec![C::HalfToFloat, C::FloatToDouble],
+            (_, T::Decimal { precision, scale }) => self.decimal(leaf, *precision, *scale)?,
+            (P::Int32, T::Date) => self.rebase(Ancient::Days).into_iter().collect(),
+            (P::Int32, T::TimestampNtz) if widens && annotation == Annotation::Date => {
+                self.rebase(Ancient::Days).into_iter().chain([C::DaysToMicros]).collect()
+            }
+            (_, T::Timestamp | T::TimestampNtz | T::Long) => self.timestamp(leaf, requested)?,
+            _ => return None,
+        })
+    }
+
+    fn timestamp(&self, leaf: &Leaf, requested: &DataType) -> Option<Vec<Conversion>> {
+        let is_instant = *requested == DataType::Timestamp;
+        let (first, kind, is_stored_instant) = match (leaf.physical, leaf.annotation) {
+            (Physical::FixedBytes(_), Annotation::Timestamp { unit, .. }) => {
+                let to_micros = *requested != DataType::Long;
+                return Some(vec![Conversion::WideTimestamp { unit, to_micros }]);
+            }
+            _ if *requested == DataType::Long => return None,
+            (Physical::Int96, _) => (Some(Conversion::Int96ToMicros), Ancient::Int96, true),
+            (_, Annotation::Timestamp { unit: TimeUnit::Micros, utc }) => {
+                (None, Ancient::Micros, utc)
+            }
+            (_, Annotation::Timestamp { unit: TimeUnit::Millis, utc }) => {
+                (Some(Conversion::MillisToMicros), Ancient::Micros, utc)
+            }
+            _ => return None,
+        };
+        if !is_instant && is_stored_instant && !self.behaviours.reads_instants_as_ntz {
+            return Some(vec![Conversion::Refuse(Fault::Incompatible(format!(
+                "Unable to create Parquet converter for data type \"timestamp_ntz\" whose Parquet \
+                 type is {} adjusted to UTC. Read the column as timestamp",
+                leaf.physical
+            )))]);
+        }
+        let rebase = self.rebase(kind).filter(|_| is_instant);
+        let zone = self.int96_zone.clone().filter(|_| is_instant && kind == Ancient::Int96);
+        let shift = zone.map(|zone| Conversion::Adjust(Adjustment::WallClock { zone }));
+        Some([first, rebase, shift].into_iter().flatten().collect())
+    }
+
+    fn rebase(&self, kind: Ancient) -> Option<Conversion> {
+        let mode = if kind == Ancient::Int96 { self.int96_rebase } else { self.datetime_rebase };
+        match mode {
+            RebaseMode::Corrected => None,
+            RebaseMode::Exception => Some(Conversion::RefuseAncient(kind)),
+            RebaseMode::Legacy => Some(Conversion::Adjust(match kind {
+                Ancient::Days => Adjustment::JulianDays,
+                _ => Adjustment::JulianMicros { zone: self.writer_zone.clone() },
+            })),
+        }
+    }
+
+    fn decimal(&self, leaf: &Leaf, precision: i32, scale: i32) -> Option<Vec<Conversion>> {
+        use Physical::*;
+        let widens = self.behaviours.widens_types;
+        let stored = match (leaf.physical, leaf.annotation) {
+            (_, Annotation::Decimal { precision, scale }) => (precision, scale),
+            (Int64, Annotation::Int { signed: false, .. }) if (precision, scale) == (20, 0) => {
+                let from = Unscaled::UnsignedLong;
+                return Some(vec![Conversion::Decimal(ToDecimal { from, rescale: 0, precision })]);
+            }
+            (Int32, Annotation::None | Annotation::Int { signed: true, .. }) if widens => {
+                (INT_AS_DECIMAL_DIGITS, 0)
+            }
+            (Int64, Annotation::None | Annotation::Int { signed: true, .. }) if widens => {
+                (LONG_AS_DECIMAL_DIGITS, 0)
+            }
+            _ => return None,
+        };
+        let rescale = u32::try_from(scale - stored.1).ok()?;
+        let keeps_digits = precision - stored.0 >= rescale as i32;
+        let keeps_storage = match leaf.physical {
+            Int32 => precision <= INT_DIGITS,
+            Int64 => precision <= LONG_DIGITS,
+            Bytes => precision > LONG_DIGITS,
+            _ => true,
+        };
+        // Spark 3.5 cannot read a small decimal from BINARY even as its own type. Sluice can.
+        let is_own_type = stored == (precision, scale);
+        if !(keeps_digits && (widens || is_own_type || rescale == 0 && keeps_storage)) {
+            return None;
+        }
+        let from = match leaf.physical {
+            Int32 if rescale == 0 && precision <= INT_DIGITS => return Some(vec![]),
+            Int64 if rescale == 0 && (INT_DIGITS + 1..=LONG_DIGITS).contains(&precision) => {
+                return Some(vec![]);
+            }
+            Int32 => Unscaled::Int,
+            Int64 => Unscaled::Long,
+            FixedBytes(_) if rescale == 0 && precision <= LONG_DIGITS => Unscaled::BigEndianAsLong,
+            _ => Unscaled::BigEndian,
+        };
+        Some(vec![Conversion::Decimal(ToDecimal { from, rescale, precision })])
+    }
+}

@@ -1,0 +1,156 @@
+//! Turns repetition and definition levels into nulls and offsets, 64 levels at a time.
+
+use arrow_array::BooleanArray;
+use arrow_array::cast::AsArray;
+use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
+
+use crate::column::Shape;
+use crate::error::{Error, Result};
+use crate::parquet::schema::{Container, Levels};
+
+/// The levels of some whole rows. A kind of level that the leaf lacks is empty, and counts as 0.
+#[derive(Default)]
+pub struct LevelBatch {
+    pub len: usize,
+    pub repetitions: Vec<u8>,
+    pub definitions: Vec<u8>,
+}
+
+impl LevelBatch {
+    pub fn clear(&mut self) {
+        self.len = 0;
+        self.repetitions.clear();
+        self.definitions.clear();
+    }
+
+    pub fn shape(&self, container: Container) -> Result<Shape> {
+        let starts = self.slot_starts(container.levels);
+        let len = starts.count_set_bits();
+        let nulls = self.nulls(container.levels, &starts, len)?;
+        let offsets = match container.is_list {
+            true => Some(offsets(&starts, len, &self.slot_starts(container.levels.elements()))?),
+            false => None,
+        };
+        Ok(Shape { len, nulls, offsets })
+    }
+
+    /// The leaf's own slots: their nulls, given how many values the pages held for them.
+    pub fn leaf_nulls(&self, leaf: Levels, values: usize) -> Result<Option<NullBuffer>> {
+        if values == self.len {
+            return Ok(None);
+        }
+        let slots = self.defined_from(leaf.slot);
+        self.nulls(leaf, &slots, slots.count_set_bits())
+    }
+
+    fn slot_starts(&self, node: Levels) -> BooleanBuffer {
+        let defined = self.defined_from(node.slot);
+        if self.repetitions.is_empty() {
+            return defined;
+        }
+        &defined & &mask(&self.repetitions, |level| level <= node.repetition)
+    }
+
+    fn defined_from(&self, definition: u8) -> BooleanBuffer {
+        match definition {
+            0 => BooleanBuffer::new_set(self.len),
+            _ => mask(&self.definitions, |level| level >= definition),
+        }
+    }
+
+    fn nulls(
+        &self,
+        node: Levels,
+        starts: &BooleanBuffer,
+        len: usize,
+    ) -> Result<Option<NullBuffer>> {
+        if node.present == node.slot {
+            return Ok(None);
+        }
+        let present = self.defined_from(node.present);
+        if (&present & starts).count_set_bits() == len {
+            return Ok(None);
+        }
+        if len == self.len {
+            return Ok(Some(NullBuffer::new(present)));
+        }
+        let bits = |bits: &BooleanBuffer| BooleanArray::new(bits.clone(), None);
+        let of_slots = arrow_select::filter::filter(&bits(&present), &bits(starts))?;
+        // Copied, because the filter may slice, and the JVM reads bits from the first.
+        let of_slots = of_slots.as_boolean().values();
+        Ok(Some(NullBuffer::new(BooleanBuffer::new(of_slots.sliced(), 0, len))))
+    }
+}
+
+/// One bit for each level, set where `test` holds.
+pub fn mask(levels: &[u8], test: impl Fn(u8) -> bool) -> BooleanBuffer {
+    let word = |levels: &[u8; 64]| {
+        let flags = levels.map(|level| u8::from(test(level)));
+        // The product gathers the low bits of eight bytes in its top byte.
+        let byte = |flags: [u8; 8]| {
+            (u64::from_le_bytes(flags).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+        };
+        u64::from_le_bytes(bytemuck::cast::<_, [[u8; 8]; 8]>(flags).map(byte))
+    };
+    let (whole, rest) = levels.as_chunks();
+    let mut words = Vec::with_capacity(whole.len() + 1);
+    words.extend(whole.iter().map(word));
+    words.push(rest.iter().rfold(0, |word, level| word << 1 | u64::from(test(*level))));
+    BooleanBuffer::new(Buffer::from_vec(words), 0, levels.len())
+}
+
+pub fn count(levels: &[u8], test: impl Fn(u8) -> bool) -> usize {
+    // Sums that fit a byte keep the vector lanes narrow.
+    let of_chunk = |chunk: &[u8]| chunk.iter().map(|level| u8::from(test(*level))).sum::<u8>();
+    levels.chunks(224).map(|chunk| usize::from(of_chunk(chunk))).sum()
+}
+
+/// Where each list starts among the elements, and where the last ends.
+fn offsets(
+    lists: &BooleanBuffer,
+    len: usize,
+    elements: &BooleanBuffer,
+) -> Result<OffsetBuffer<i32>> {
+    if i32::try_from(elements.len()).is_err() {
+        return Err(Error::corrupt("a batch has more list elements than Spark can hold"));
+    }
+    let mut offsets = Vec::with_capacity(len + 1);
+    let mut before = 0;
+    let (lists, elements) = (lists.bit_chunks(), elements.bit_chunks());
+    for (mut lists, elements) in lists.iter_padded().zip(elements.iter_padded()) {
+        let has_gaps = elements != u64::MAX;
+        while lists != 0 {
+            let level = lists.trailing_zeros();
+            let within =
+                if has_gaps { (elements & ((1 << level) - 1)).count_ones() } else { level };
+            offsets.push(before + within as i32);
+            lists &= lists - 1;
+        }
+        before += elements.count_ones() as i32;
+    }
+    offsets.push(before);
+    Ok(OffsetBuffer::new(offsets.into()))
+}
+
+/// Moves dense values to the slots that are not null. A null slot gets a neighbour's value or the
+/// default, so that a key or a view in it is still safe to follow.
+pub fn spread<T: Copy + Default>(mut dense: Vec<T>, nulls: Option<&NullBuffer>) -> Vec<T> {
+    let Some(nulls) = nulls else { return dense };
+    let mut slots = vec![T::default(); nulls.len()];
+    dense.resize(dense.len() + 64, T::default());
+    let mut next = 0;
+    for (valid, slots) in nulls.inner().bit_chunks().iter_padded().zip(slots.chunks_mut(64)) {
+        let Some(values) = dense[next..].first_chunk::<64>() else { break };
+        if valid == u64::MAX {
+            slots.copy_from_slice(values);
+        } else if valid != 0 {
+            let mut taken = 0;
+            for (bit, slot) in slots.iter_mut().enumerate() {
+                *slot = values[taken % 64];
+                taken += (valid >> bit & 1) as usize;
+            }
+        }
+        next += valid.count_ones() as usize;
+    }
+    slots
+}

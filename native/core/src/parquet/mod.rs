@@ -1,0 +1,132 @@
+//! Parquet: its footer, pages and encodings, and Spark's rules for reading its types.
+
+mod codec;
+mod conversions;
+mod decode;
+mod footer;
+mod infer;
+mod page_header;
+mod pages;
+mod schema;
+mod thrift;
+mod types;
+mod writer_quirks;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::column::{ColumnReader, ColumnRequest};
+use crate::convert::Conversion;
+use crate::error::{Error, Result};
+use crate::format::{DataFile, Node, RowGroup};
+use crate::scan::Context;
+use crate::schema::DataType;
+use crate::storage::Source;
+use codec::Codec;
+use conversions::Rules;
+use footer::{Chunk, Footer};
+use page_header::Encoding;
+use pages::Pages;
+use schema::Schema;
+
+pub struct ParquetFile {
+    source: Arc<dyn Source>,
+    context: Arc<Context>,
+    footer: Footer,
+    schema: Schema,
+    rules: Rules,
+}
+
+impl ParquetFile {
+    pub(crate) fn open(source: Arc<dyn Source>, context: Arc<Context>) -> Result<Self> {
+        let footer = Footer::read(source.as_ref())?;
+        let schema = Schema::new(&footer.elements)?;
+        let rules = Rules::new(&footer, &context);
+        Ok(Self { source, context, footer, schema, rules })
+    }
+
+    /// The file's schema in Spark's JSON form, with a marked placeholder for each column that
+    /// Spark has no type for.
+    pub fn infer_schema(&self) -> serde_json::Value {
+        infer::infer(&self.schema, &self.context)
+    }
+
+    fn chunk(&self, group: usize, leaf: usize) -> Result<Chunk<'_>> {
+        self.footer.chunk(group, leaf)
+    }
+}
+
+impl DataFile for ParquetFile {
+    fn fields(&self) -> &[Node] {
+        &self.schema.fields
+    }
+
+    fn has_field_ids(&self) -> bool {
+        self.footer.elements.iter().any(|element| element.id.is_some())
+    }
+
+    fn conversions(&self, leaf: usize, requested: &DataType) -> Vec<Conversion> {
+        self.rules.conversions(&self.schema.leaves[leaf], requested)
+    }
+
+    fn stored_bytes(&self, leaf: usize) -> Result<u64> {
+        (0..self.footer.groups.len()).try_fold(0u64, |total, group| {
+            Ok(total.saturating_add(self.chunk(group, leaf)?.compressed_bytes))
+        })
+    }
+
+    fn decompressed_bytes(&self, group: RowGroup, leaf: usize) -> Result<u64> {
+        Ok(self.chunk(group.index, leaf)?.decompressed_bytes)
+    }
+
+    fn check_native(&self, leaf: usize) -> Result<()> {
+        let path = &self.schema.leaves[leaf].path;
+        for (index, _) in self.footer.groups.iter().enumerate().filter(|(_, g)| g.rows > 0) {
+            let chunk = self.chunk(index, leaf)?;
+            Codec::from_id(chunk.codec)?;
+            if chunk.is_in_other_file {
+                return Err(Error::unsupported("columns kept in another file are not native"));
+            }
+            // Spark finds a chunk by its path; the format, and so Sluice, by its position.
+            let names = chunk.path.iter().map(|name| String::from_utf8_lossy(name));
+            if !chunk.path.is_empty() && !names.eq(path.iter().map(String::as_str)) {
+                return Err(Error::unsupported("the file's columns are not in its schema's order"));
+            }
+            for id in &chunk.encodings {
+                if Encoding::from_id(*id)? == Encoding::DeltaByteArray
+                    && writer_quirks::chains_delta_pages(self.footer.created_by.as_deref())
+                {
+                    return Err(Error::unsupported(
+                        "DELTA_BYTE_ARRAY pages from parquet-mr before 1.8 are not native",
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn row_groups(&self, split: Range<u64>) -> Result<Vec<RowGroup>> {
+        let mut groups = Vec::new();
+        let mut first_row = 0u64;
+        for (index, group) in self.footer.groups.iter().enumerate() {
+            // Clamped, so that a row group with impossible offsets fails instead of vanishing.
+            if group.rows > 0
+                && split.contains(&self.footer.midpoint(index)?.min(self.source.size() - 1))
+            {
+                groups.push(RowGroup { index, first_row, rows: group.rows as usize });
+            }
+            first_row = first_row.saturating_add(group.rows);
+        }
+        Ok(groups)
+    }
+
+    fn open_column(
+        &self,
+        group: RowGroup,
+        request: &ColumnRequest,
+    ) -> Result<Box<dyn ColumnReader>> {
+        let chunk = self.chunk(group.index, request.leaf)?;
+        let pages = Pages::new(self.source.clone(), &chunk, self.context.clone())?;
+        Ok(decode::column_reader(pages, &self.schema.leaves[request.leaf], request))
+    }
+}

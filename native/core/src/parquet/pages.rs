@@ -1,0 +1,221 @@
+//! The pages of one column chunk. They are fetched as they are needed, so memory does not grow
+//! with the row group, and a page that is passed over costs only its header.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_buffer::Buffer;
+
+use super::codec::Codec;
+use super::footer::Chunk;
+use super::page_header::{Encoding, PageHeader, PageKind};
+use super::thrift::{Malformed, Reader};
+use crate::error::{Error, Result};
+use crate::metrics::Metric;
+use crate::scan::Context;
+use crate::storage::Source;
+
+/// Holds a header unless it has long statistics.
+const HEADER_BYTES: u64 = 256;
+/// Pages smaller than `SMALL_PAGE_BYTES` are fetched `WINDOW_BYTES` at a time.
+const SMALL_PAGE_BYTES: usize = 8 << 10;
+const WINDOW_BYTES: u64 = 64 << 10;
+
+/// A data page, decompressed and cut into its parts.
+pub struct DataPage {
+    /// Nulls and empty lists count too.
+    pub levels: usize,
+    pub repetitions: LevelBytes,
+    pub definitions: LevelBytes,
+    pub encoding: Encoding,
+    pub values: Buffer,
+}
+
+pub enum LevelBytes {
+    Hybrid(Buffer),
+    /// The deprecated encoding, packed from the most significant bit.
+    BitPacked(Buffer),
+}
+
+pub struct Pages {
+    source: Arc<dyn Source>,
+    context: Arc<Context>,
+    codec: Codec,
+    /// The next header, or the body of `peeked`.
+    position: u64,
+    /// Only limits reading ahead. Old parquet-mr understated it (PARQUET-816), so the chunk really
+    /// ends when its values run out.
+    stated_end: u64,
+    values_left: u64,
+    window: (u64, Buffer),
+    peeked: Option<PageHeader>,
+    /// Still compressed, because no page that is read may need it.
+    dictionary: Option<(PageHeader, Buffer)>,
+}
+
+impl Pages {
+    pub fn new(source: Arc<dyn Source>, chunk: &Chunk, context: Arc<Context>) -> Result<Self> {
+        Ok(Self {
+            source,
+            context,
+            codec: Codec::from_id(chunk.codec)?,
+            position: chunk.start(),
+            stated_end: chunk.start().saturating_add(chunk.compressed_bytes),
+            values_left: chunk.values,
+            window: (0, Buffer::default()),
+            peeked: None,
+            dictionary: None,
+        })
+    }
+
+    /// The header of the next data page.
+    pub fn peek(&mut self) -> Result<Option<PageHeader>> {
+        while self.peeked.is_none() && self.values_left > 0 {
+            let header = self.read_header()?;
+            match header.kind {
+                PageKind::Dictionary => self.dictionary = Some((header, self.read_body(&header)?)),
+                PageKind::Other => self.position += header.compressed_bytes as u64,
+                PageKind::DataV1 { .. } | PageKind::DataV2 { .. } => {
+                    self.values_left = self.values_left.saturating_sub(header.values as u64);
+                    self.peeked = Some(header);
+                }
+            }
+        }
+        Ok(self.peeked)
+    }
+
+    /// Passes over the page that was peeked.
+    pub fn skip(&mut self) {
+        self.position += self.peeked.take().map_or(0, |header| header.compressed_bytes as u64);
+    }
+
+    /// The next data page of a column whose levels have these widths in bits.
+    pub fn next(&mut self, repetition_bits: u8, definition_bits: u8) -> Result<Option<DataPage>> {
+        let Some(header) = self.peek()? else { return Ok(None) };
+        self.peeked = None;
+        let mut bytes = self.read_body(&header)?;
+        let (repetitions, definitions) = match header.kind {
+            PageKind::DataV1 { repetition_encoding, definition_encoding } => {
+                bytes = self.decompress(bytes, header.decompressed_bytes)?;
+                let mut levels =
+                    |encoding, bits| v1_levels(&mut bytes, encoding, bits, header.values);
+                (
+                    levels(repetition_encoding, repetition_bits)?,
+                    levels(definition_encoding, definition_bits)?,
+                )
+            }
+            PageKind::DataV2 { repetition_bytes, definition_bytes, is_compressed } => {
+                let repetitions = LevelBytes::Hybrid(split_off(&mut bytes, repetition_bytes)?);
+                let definitions = LevelBytes::Hybrid(split_off(&mut bytes, definition_bytes)?);
+                if is_compressed {
+                    let level_bytes = repetition_bytes + definition_bytes;
+                    let len = header.decompressed_bytes.saturating_sub(level_bytes);
+                    bytes = self.decompress(bytes, len)?;
+                }
+                (repetitions, definitions)
+            }
+            PageKind::Dictionary | PageKind::Other => return Err(Error::bug("not a data page")),
+        };
+        let (levels, encoding) = (header.values, header.encoding);
+        Ok(Some(DataPage { levels, repetitions, definitions, encoding, values: bytes }))
+    }
+
+    /// The dictionary's plain values and their count. It can be taken once.
+    pub fn take_dictionary(&mut self) -> Result<(Buffer, usize)> {
+        let missing = || Error::corrupt("a page refers to a dictionary that is missing");
+        let (header, body) = self.dictionary.take().ok_or_else(missing)?;
+        Ok((self.decompress(body, header.decompressed_bytes)?, header.values))
+    }
+
+    fn decompress(&self, body: Buffer, len: usize) -> Result<Buffer> {
+        self.context.metrics.add(Metric::PagesDecompressed, 1);
+        self.codec.decompress(body, len)
+    }
+
+    fn read_header(&mut self) -> Result<PageHeader> {
+        let stated_left = self.stated_end.saturating_sub(self.position);
+        // A small chunk comes in one piece.
+        let mut len =
+            if (1..=WINDOW_BYTES).contains(&stated_left) { stated_left } else { HEADER_BYTES };
+        loop {
+            let held = self.held_from(self.position);
+            let mut reader = Reader::at(held, 0);
+            match PageHeader::parse(&mut reader) {
+                Ok(header) => {
+                    self.position += reader.position() as u64;
+                    return Ok(header);
+                }
+                Err(Malformed::Truncated)
+                    if self.position + (held.len() as u64) < self.source.size() =>
+                {
+                    len = len.max(held.len() as u64 * 8);
+                    self.fetch(self.position..(self.position + len).min(self.source.size()))?;
+                }
+                Err(how) => {
+                    return Err(Error::corrupt(format!(
+                        "the page header at {} {how}",
+                        self.position
+                    )));
+                }
+            }
+        }
+    }
+
+    fn read_body(&mut self, header: &PageHeader) -> Result<Buffer> {
+        let len = header.compressed_bytes;
+        let (start, end) = (self.position, self.position + len as u64);
+        if end > self.source.size() {
+            return Err(Error::corrupt(format!(
+                "the page at {start} runs past the end of the file"
+            )));
+        }
+        if self.held_from(start).len() < len {
+            let ahead = if len < SMALL_PAGE_BYTES { WINDOW_BYTES } else { HEADER_BYTES };
+            self.fetch(start..(end + ahead).min(self.stated_end).min(self.source.size()).max(end))?;
+        }
+        let body = self.window.1.slice_with_length((start - self.window.0) as usize, len);
+        self.position = end;
+        if self.context.settings.verify_page_checksums
+            && header.checksum.is_some_and(|expected| crc32fast::hash(&body) != expected)
+        {
+            return Err(Error::corrupt(format!("the page at {start} does not match its checksum")));
+        }
+        Ok(body)
+    }
+
+    /// The bytes from `position` on that are already in memory.
+    fn held_from(&self, position: u64) -> &[u8] {
+        let (start, bytes) = &self.window;
+        position.checked_sub(*start).and_then(|skip| bytes.get(skip as usize..)).unwrap_or(&[])
+    }
+
+    fn fetch(&mut self, range: Range<u64>) -> Result<()> {
+        self.window = (range.start, self.source.read(range)?);
+        Ok(())
+    }
+}
+
+/// Removes and returns the first `len` bytes.
+fn split_off(bytes: &mut Buffer, len: usize) -> Result<Buffer> {
+    if len > bytes.len() {
+        return Err(Error::corrupt("a page's levels are longer than the page"));
+    }
+    let front = bytes.slice_with_length(0, len);
+    bytes.advance(len);
+    Ok(front)
+}
+
+fn v1_levels(bytes: &mut Buffer, encoding: Encoding, bits: u8, count: usize) -> Result<LevelBytes> {
+    match encoding {
+        _ if bits == 0 => Ok(LevelBytes::Hybrid(Buffer::default())),
+        Encoding::Rle => {
+            let prefix = split_off(bytes, 4)?;
+            let len = prefix.iter().rfold(0, |len, byte| len << 8 | usize::from(*byte));
+            split_off(bytes, len).map(LevelBytes::Hybrid)
+        }
+        Encoding::BitPacked => {
+            split_off(bytes, (count * usize::from(bits)).div_ceil(8)).map(LevelBytes::BitPacked)
+        }
+        other => Err(Error::corrupt(format!("levels cannot be encoded as {other:?}"))),
+    }
+}

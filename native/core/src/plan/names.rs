@@ -1,0 +1,59 @@
+//! Finds a requested field among one struct's fields in the file, as Spark does.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use crate::error::{Fault, Result};
+use crate::format::Node;
+use crate::request::Settings;
+use crate::schema::Field;
+
+pub struct Siblings<'a> {
+    nodes: &'a [Node],
+    /// Positions in `nodes`: the last with each name, and whether an earlier one has it too.
+    by_name: HashMap<Cow<'a, str>, (usize, bool)>,
+    settings: &'a Settings,
+}
+
+impl<'a> Siblings<'a> {
+    pub fn new(nodes: &'a [Node], settings: &'a Settings) -> Self {
+        let mut by_name = HashMap::with_capacity(nodes.len());
+        for (position, node) in nodes.iter().enumerate() {
+            by_name
+                .entry(fold(&node.name, settings))
+                .and_modify(|found| *found = (position, true))
+                .or_insert((position, false));
+        }
+        Self { nodes, by_name, settings }
+    }
+
+    /// The position of the field's node, if the file has one.
+    pub fn find(&self, field: &Field) -> Result<Option<usize>> {
+        if let Some(id) = field.id.filter(|_| self.settings.match_field_ids) {
+            let has_id = |node: &Node| node.id == Some(id);
+            if self.nodes.iter().filter(|node| has_id(node)).count() > 1 {
+                return Err(Fault::AmbiguousId { id, matches: self.names_where(has_id) }.into());
+            }
+            return Ok(self.nodes.iter().position(has_id));
+        }
+        let name = fold(&field.name, self.settings);
+        match self.by_name.get(name.as_ref()) {
+            Some((_, true)) if !self.settings.case_sensitive => {
+                let matches = self.names_where(|node| fold(&node.name, self.settings) == name);
+                Err(Fault::AmbiguousName { name: field.name.clone(), matches }.into())
+            }
+            found => Ok(found.map(|(position, _)| *position)),
+        }
+    }
+
+    fn names_where(&self, test: impl Fn(&Node) -> bool) -> String {
+        let names: Vec<_> = self.nodes.iter().filter(|n| test(n)).map(|n| &n.name[..]).collect();
+        format!("[{}]", names.join(", "))
+    }
+}
+
+/// Rust's lower case is Java's under `Locale.ROOT`, final sigma included.
+fn fold<'a>(name: &'a str, settings: &Settings) -> Cow<'a, str> {
+    let is_folded = || name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+    if settings.case_sensitive || is_folded() { name.into() } else { name.to_lowercase().into() }
+}

@@ -1,0 +1,195 @@
+//! Resolves the read schema against one file's schema.
+
+use std::collections::HashSet;
+
+use arrow_schema::DataType as ArrowType;
+
+use super::names::Siblings;
+use super::{LeafRead, ReadPlan, ShapeRef, Step};
+use crate::column::ColumnRequest;
+use crate::error::{Error, Fault, Result};
+use crate::format::{DataFile, Node, NodeKind};
+use crate::literal::Literal;
+use crate::scan::Context;
+use crate::schema::{DataType, Field};
+
+pub fn resolve(schema: &[Field], file: &dyn DataFile, context: &Context) -> Result<ReadPlan> {
+    let settings = &context.settings;
+    // Spark makes this check whether or not it then matches by id.
+    if !settings.ignore_missing_field_ids
+        && schema.iter().any(Field::has_ids)
+        && !file.has_field_ids()
+    {
+        return Err(Fault::Incompatible(
+            "Spark read schema expects field Ids, but the file has none. Remove them from the \
+             schema, or set spark.sql.parquet.fieldId.read.ignoreMissing to true"
+                .to_owned(),
+        )
+        .into());
+    }
+    let mut resolver = Resolver { file, context, path: Vec::new(), reads: Vec::new() };
+    let columns = resolver.fields(schema, file.fields())?;
+    for read in &resolver.reads {
+        file.check_native(read.request.leaf).map_err(|error| error.in_column(&read.name))?;
+    }
+    Ok(ReadPlan { reads: resolver.reads, columns })
+}
+
+struct Resolver<'a> {
+    file: &'a dyn DataFile,
+    context: &'a Context,
+    /// From the top-level field down to the one being resolved.
+    path: Vec<&'a str>,
+    reads: Vec<LeafRead>,
+}
+
+impl<'a> Resolver<'a> {
+    fn fields(&mut self, requested: &'a [Field], nodes: &[Node]) -> Result<Vec<Step>> {
+        let siblings = Siblings::new(nodes, &self.context.settings);
+        let mut taken = HashSet::new();
+        let mut field_step = |this: &mut Self, field: &'a Field| match siblings.find(field)? {
+            Some(position) if taken.insert(position) => {
+                this.step(&field.data_type, &nodes[position])
+            }
+            // What Spark does here varies between its patch releases.
+            Some(_) => Err(Error::unsupported("two fields of the schema name one stored column")),
+            None if field.nullable || field.default != Literal::Null => {
+                Ok(Step::Fill { layout: field.data_type.layout(), value: field.default.clone() })
+            }
+            None => Err(Fault::Incompatible(
+                "Required column is missing in data file. Declare it nullable to read it as NULL"
+                    .to_owned(),
+            )
+            .into()),
+        };
+        requested.iter().map(|f| self.within(&f.name, |this| field_step(this, f))).collect()
+    }
+
+    fn within<T>(&mut self, name: &'a str, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.path.push(name);
+        let result = work(self).map_err(|error| error.in_column(&self.path.join(".")));
+        self.path.pop();
+        result
+    }
+
+    fn child(&mut self, name: &'a str, requested: &'a DataType, node: &Node) -> Result<Step> {
+        self.within(name, |this| this.step(requested, node))
+    }
+
+    /// A container with nothing to read under it is NULL as a whole, as in Spark.
+    fn step(&mut self, requested: &'a DataType, node: &Node) -> Result<Step> {
+        let step = match (requested, &node.kind) {
+            (_, NodeKind::Leaf(leaf)) if !is_pruned_by_spark(requested) => {
+                Some(self.leaf(*leaf, requested))
+            }
+            (DataType::Struct(fields), NodeKind::Struct(nodes) | NodeKind::Variant(nodes)) => {
+                let fields = self.fields(fields, nodes)?;
+                let needs_nulls = self.context.behaviours.keeps_struct_nulls
+                    || fields.iter().any(is_constant_not_null);
+                let shape = match self.shape_from(&fields) {
+                    None if needs_nulls => self.shape_from_smallest_leaf(node)?,
+                    shape => shape,
+                };
+                shape.map(|shape| Step::Struct { shape, fields })
+            }
+            (DataType::Variant, NodeKind::Struct(nodes) | NodeKind::Variant(nodes)) => {
+                let fields = self.variant_parts(nodes)?;
+                self.shape_from(&fields).map(|shape| Step::Struct { shape, fields })
+            }
+            (DataType::Array(element), NodeKind::List(node)) => {
+                let element = self.child("element", element, node)?;
+                let shape = self.shape_from(std::slice::from_ref(&element));
+                shape.map(|shape| Step::List { shape, element: Box::new(element) })
+            }
+            (DataType::Map(key, value), NodeKind::Map(key_node, value_node)) => {
+                let entry = vec![
+                    self.child("key", key, key_node)?,
+                    self.child("value", value, value_node)?,
+                ];
+                self.shape_from(&entry).map(|shape| Step::Map { shape, entry })
+            }
+            _ => return Err(wrong_kind(requested, &node.kind).into()),
+        };
+        Ok(step.unwrap_or_else(|| Step::Fill { layout: requested.layout(), value: Literal::Null }))
+    }
+
+    fn leaf(&mut self, leaf: usize, requested: &DataType) -> Step {
+        let conversions = self.file.conversions(leaf, requested);
+        let keep_keys = conversions.is_empty() && requested.layout() == ArrowType::BinaryView;
+        // To name a value's row, its conversion needs the offsets of every list above it.
+        let names_rows = conversions.iter().any(|conversion| conversion.names_rows());
+        let shapes = if names_rows { (0..self.depth()).collect() } else { Vec::new() };
+        let request = ColumnRequest { leaf, shapes, keep_keys };
+        self.reads.push(LeafRead { name: self.path.join("."), request, conversions });
+        Step::Leaf(self.reads.len() - 1)
+    }
+
+    /// An unshredded variant is exactly two binary values.
+    fn variant_parts(&mut self, nodes: &[Node]) -> Result<Vec<Step>> {
+        let part = |name| nodes.iter().find(|node| node.name == name && node.required);
+        match (part("value"), part("metadata"), nodes.len()) {
+            (Some(value), Some(metadata), 2) => Ok(vec![
+                self.child("value", &DataType::Binary, value)?,
+                self.child("metadata", &DataType::Binary, metadata)?,
+            ]),
+            _ => Err(Error::unsupported("shredded variants are not native")),
+        }
+    }
+
+    /// How many containers lie above the field being resolved.
+    fn depth(&self) -> usize {
+        self.path.len() - 1
+    }
+
+    /// Asks a leaf that is read anyway for the shape of the container being resolved.
+    fn shape_from(&mut self, children: &[Step]) -> Option<ShapeRef> {
+        let read = children.iter().find_map(Step::any_read)?;
+        let depth = self.depth();
+        let shapes = &mut self.reads[read].request.shapes;
+        let shape = shapes.iter().position(|wanted| *wanted == depth).unwrap_or_else(|| {
+            shapes.push(depth);
+            shapes.len() - 1
+        });
+        Some(ShapeRef { read, shape })
+    }
+
+    fn shape_from_smallest_leaf(&mut self, node: &Node) -> Result<Option<ShapeRef>> {
+        let sized = |leaf| Ok((self.file.stored_bytes(leaf)?, leaf));
+        let leaves = node.leaves().into_iter().map(sized).collect::<Result<Vec<_>>>()?;
+        let Some((_, leaf)) = leaves.into_iter().min() else { return Ok(None) };
+        let request = ColumnRequest { leaf, shapes: vec![self.depth()], keep_keys: true };
+        self.reads.push(LeafRead { name: self.path.join("."), request, conversions: Vec::new() });
+        Ok(Some(ShapeRef { read: self.reads.len() - 1, shape: 0 }))
+    }
+}
+
+fn is_constant_not_null(step: &Step) -> bool {
+    matches!(step, Step::Fill { value, .. } if *value != Literal::Null)
+}
+
+/// Spark looks inside these types when it opens a file. It treats any other as a leaf, so reading
+/// a leaf as one is an ordinary mismatch.
+fn is_pruned_by_spark(requested: &DataType) -> bool {
+    match requested {
+        DataType::Struct(_) => true,
+        DataType::Array(element) => element.is_nested(),
+        DataType::Map(key, value) => key.is_nested() || value.is_nested(),
+        _ => false,
+    }
+}
+
+/// `ignoreCorruptFiles` makes Spark skip a leaf or a struct of the wrong kind, but no list or map.
+fn wrong_kind(requested: &DataType, stored: &NodeKind) -> Fault {
+    let message = |kind: &str| {
+        format!("the file has {kind}, which cannot be read as {requested}. Correct the schema")
+    };
+    match stored {
+        NodeKind::Leaf(_) => Fault::Incompatible(message("a single value")),
+        NodeKind::Struct(_) | NodeKind::Variant(_) => Fault::Incompatible(message("a struct")),
+        NodeKind::List(_) => Fault::Unreadable(message("a list")),
+        NodeKind::Map(..) => Fault::Unreadable(message("a map")),
+        NodeKind::Malformed(flaw) => {
+            Fault::Unreadable(format!("the file has {flaw}. Leave the column out of the query"))
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! What the JVM sends: one request per task, and one description per split. Both cross as JSON.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::error::{Error, Result};
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ScanRequest {
+    pub spark_version: String,
+    /// The pruned read schema, in Spark's own JSON form.
+    pub schema: serde_json::Value,
+    #[serde(default)]
+    pub settings: Settings,
+}
+
+/// The Spark settings that change what a read returns. Defaults are those of Spark 4.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Settings {
+    pub batch_rows: usize,
+    pub case_sensitive: bool,
+    pub match_field_ids: bool,
+    pub ignore_missing_field_ids: bool,
+    pub null_struct_if_all_fields_missing: bool,
+    pub datetime_rebase: RebaseMode,
+    pub int96_rebase: RebaseMode,
+    /// The session's zone, when `int96TimestampConversion` is on.
+    pub int96_zone: Option<String>,
+    pub verify_page_checksums: bool,
+    pub binary_as_string: bool,
+    pub int96_as_timestamp: bool,
+    pub infer_timestamp_ntz: bool,
+    pub nanos_as_long: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            batch_rows: 4096,
+            case_sensitive: false,
+            match_field_ids: false,
+            ignore_missing_field_ids: false,
+            null_struct_if_all_fields_missing: false,
+            datetime_rebase: RebaseMode::Corrected,
+            int96_rebase: RebaseMode::Corrected,
+            int96_zone: None,
+            verify_page_checksums: false,
+            binary_as_string: false,
+            int96_as_timestamp: true,
+            infer_timestamp_ntz: true,
+            nanos_as_long: false,
+        }
+    }
+}
+
+/// Which calendar a file's ancient dates are in.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum RebaseMode {
+    /// Unknown, so an ancient value is an error.
+    Exception,
+    /// Julian before October 1582.
+    Legacy,
+    /// Proleptic Gregorian, as Spark's own.
+    Corrected,
+}
+
+/// A byte range of a file. It owns the row groups whose midpoints lie inside it.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Split {
+    /// The file as Spark names it, for messages.
+    pub name: String,
+    pub location: Location,
+    pub start: u64,
+    pub length: u64,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Location {
+    /// `checksums` is where Hadoop's file system would keep the file's checksums, if it does.
+    Local { path: String, checksums: Option<String> },
+}
+
+/// Parses a message from the JVM.
+pub fn from_json<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
+    let mut parser = serde_json::Deserializer::from_slice(json);
+    // A nested type takes three levels of JSON, and Spark's serialiser already bounds the depth.
+    parser.disable_recursion_limit();
+    T::deserialize(&mut parser).map_err(Error::bug)
+}

@@ -1,0 +1,57 @@
+//! Local files, read by position. A mapping would save a copy, but a file truncated under a
+//! mapping kills the process.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_buffer::Buffer;
+use rustix::buffer::spare_capacity;
+use rustix::io::{pread, retry_on_intr};
+
+use super::Source;
+use crate::error::{Error, Fault, Result};
+use crate::metrics::{Metric, Metrics};
+
+pub struct LocalFile {
+    file: File,
+    size: u64,
+    metrics: Arc<Metrics>,
+}
+
+impl LocalFile {
+    pub fn open(path: &str, metrics: Arc<Metrics>) -> Result<Self> {
+        let file = File::open(path).map_err(storage_error)?;
+        let size = file.metadata().map_err(storage_error)?.len();
+        Ok(Self { file, size, metrics })
+    }
+}
+
+impl Source for LocalFile {
+    fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn read(&self, range: Range<u64>) -> Result<Buffer> {
+        let len = (range.end - range.start) as usize;
+        let mut bytes = Vec::with_capacity(len);
+        while bytes.len() < len {
+            let offset = range.start + bytes.len() as u64;
+            let read = retry_on_intr(|| pread(&self.file, spare_capacity(&mut bytes), offset));
+            if read.map_err(|errno| storage_error(errno.into()))? == 0 {
+                return Err(Error::corrupt(format!("the file ends early, at byte {offset}")));
+            }
+        }
+        bytes.truncate(len);
+        self.metrics.add(Metric::BytesRead, len as u64);
+        Ok(Buffer::from_vec(bytes))
+    }
+}
+
+fn storage_error(error: io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::NotFound => Fault::Missing.into(),
+        _ => Fault::Storage(error.to_string()).into(),
+    }
+}

@@ -1,0 +1,102 @@
+//! Writing files, and scanning them.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch};
+use parquet::arrow::ArrowWriter;
+use parquet::file::properties::WriterProperties;
+use serde_json::{Value, json};
+use sluice_core::Scan;
+use sluice_core::calendar::{Adjustment, Calendars};
+use sluice_core::error::{Error, Result};
+use sluice_core::request::{Split, from_json};
+use tempfile::NamedTempFile;
+
+pub struct TestFile(pub NamedTempFile);
+
+impl TestFile {
+    pub fn write(columns: Vec<(&str, ArrayRef)>, properties: WriterProperties) -> Self {
+        let batch = RecordBatch::try_from_iter(columns).unwrap();
+        let file = NamedTempFile::new().unwrap();
+        let mut writer = ArrowWriter::try_new(&file, batch.schema(), Some(properties)).unwrap();
+        writer.write(&batch).unwrap();
+        writer.close().unwrap();
+        Self(file)
+    }
+
+    pub fn split(&self) -> Split {
+        let location = json!({"local": {"path": self.0.path()}});
+        let split =
+            json!({"name": "test.parquet", "location": location, "start": 0, "length": i64::MAX});
+        from_json(split.to_string().as_bytes()).unwrap()
+    }
+
+    pub fn read(&self, scan: &Scan) -> Result<Vec<ArrayRef>> {
+        let mut reader = scan.open(&self.split())?;
+        std::iter::from_fn(|| reader.next_batch().transpose()).collect()
+    }
+}
+
+/// These files are all in the Gregorian calendar.
+struct NoCalendars;
+
+impl Calendars for NoCalendars {
+    fn adjust(&self, adjustment: &Adjustment, _: &mut [i64]) -> Result<()> {
+        Err(Error::bug(format!("asked for {adjustment:?}")))
+    }
+}
+
+/// `request` adds to, or replaces, the members of a request to Spark 4.1.
+pub fn scan(fields: Vec<Value>, mut request: Value) -> Scan {
+    let members = request.as_object_mut().unwrap();
+    members.entry("sparkVersion").or_insert(json!("4.1.0"));
+    members.insert("schema".into(), structure(fields));
+    Scan::new(from_json(request.to_string().as_bytes()).unwrap(), Box::new(NoCalendars)).unwrap()
+}
+
+pub fn field(name: &str, data_type: impl Into<Value>) -> Value {
+    json!({"name": name, "type": data_type.into(), "nullable": true})
+}
+
+pub fn structure(fields: Vec<Value>) -> Value {
+    json!({"type": "struct", "fields": fields})
+}
+
+pub fn array(element: impl Into<Value>) -> Value {
+    json!({"type": "array", "elementType": element.into()})
+}
+
+pub fn shared(array: impl arrow_array::Array + 'static) -> ArrayRef {
+    Arc::new(array)
+}
+
+/// Each row as text, whatever the layout.
+pub fn render(arrays: &[ArrayRef]) -> Vec<String> {
+    arrays.iter().flat_map(|array| (0..array.len()).map(|row| cell(array, row))).collect()
+}
+
+fn cell(array: &ArrayRef, row: usize) -> String {
+    use arrow_array::cast::AsArray;
+    use arrow_array::downcast_primitive_array;
+    use arrow_schema::DataType;
+
+    if array.is_null(row) {
+        return "null".into();
+    }
+    downcast_primitive_array!(
+        array => format!("{:?}", array.value(row)),
+        DataType::Boolean => array.as_boolean().value(row).to_string(),
+        DataType::Binary => array.as_binary::<i32>().value(row).escape_ascii().to_string(),
+        DataType::BinaryView => array.as_binary_view().value(row).escape_ascii().to_string(),
+        DataType::FixedSizeBinary(_) => array.as_fixed_size_binary().value(row).escape_ascii().to_string(),
+        DataType::List(_) => format!("[{}]", render(&[array.as_list::<i32>().value(row)]).join(",")),
+        DataType::Struct(_) => {
+            let fields: Vec<_> = array.as_struct().columns().iter().map(|c| cell(c, row)).collect();
+            format!("{{{}}}", fields.join(","))
+        }
+        _ => {
+            let dictionary = array.as_dictionary::<arrow_array::types::UInt32Type>();
+            cell(dictionary.values(), dictionary.key(row).unwrap())
+        }
+    )
+}
