@@ -1,0 +1,103 @@
+package io.sluice.it
+
+import java.io.File
+import java.nio.file.Files
+
+import org.apache.commons.io.FileUtils
+import org.apache.spark.SPARK_VERSION
+import org.apache.spark.sql.{DataFrame, DataFrameReader, SparkSession}
+import org.scalatest.funsuite.AnyFunSuite
+
+/** The base of every suite. The oracle is always the running Spark's own reader. */
+abstract class SluiceSuite extends AnyFunSuite {
+  protected lazy val spark: SparkSession = SluiceSuite.session
+
+  /** A query over a reader whose format has been set. */
+  protected type Query = DataFrameReader => DataFrame
+
+  protected def sparkIsAtLeast(line: String): Boolean = SPARK_VERSION >= line
+
+  /** A path that does not exist yet, and is deleted when the run ends. */
+  protected def newPath(): String = Files.createTempDirectory(SluiceSuite.scratch, "")
+    .resolve("data").toString
+
+  /** Writes the rows of a SQL query with Spark, as one more file in `path`. */
+  protected def write(
+      sql: String,
+      path: String = newPath(),
+      options: Map[String, String] = Map.empty): String = {
+    spark.sql(sql).coalesce(1).write.options(options).mode("append").parquet(path)
+    path
+  }
+
+  protected def dataFiles(path: String): Seq[File] = FileUtils
+    .listFiles(new File(path), Array("parquet"), true).toArray(Array.empty[File]).toSeq.sorted
+
+  protected def withConf[T](settings: (String, Any)*)(body: => T): T = {
+    val before = spark.conf.getAll
+    settings.foreach { case (key, value) => spark.conf.set(key, value.toString) }
+    try body
+    finally settings.foreach { case (key, _) =>
+        before.get(key).fold(spark.conf.unset(key))(spark.conf.set(key, _))
+      }
+  }
+
+  /** With pushdown off, because Spark's pushdown loses rows. */
+  protected def viaSpark(query: Query): Outcome = withConf(
+    "spark.sql.parquet.filterPushdown" -> false)(Outcome.of(query(spark.read.format("parquet"))))
+
+  protected def viaSluice(query: Query): Outcome = Outcome.of(query(spark.read.format("sluice")))
+
+  protected def answered(outcome: Outcome): Answer = outcome match {
+    case answer: Answer => answer
+    case refusal: Refusal => fail("The query failed", refusal.error)
+  }
+
+  protected def refused(outcome: Outcome): Refusal = outcome match {
+    case refusal: Refusal => refusal
+    case answer: Answer => fail(s"The query should have failed, but gave ${answer.rows.take(3)}")
+  }
+
+  /** Sluice's answer, with proof that every split was read natively. */
+  protected def native(query: Query): Answer = {
+    val answer = answered(viaSluice(query))
+    assert(answer.metric("splits read natively") > 0, s"No native read in\n${answer.plan}")
+    assert(answer.metric("splits read by Spark") == 0)
+    answer
+  }
+
+  /** Checks that Sluice natively gives Spark's answer. */
+  protected def check(query: Query): Answer = assertSame(native(query), answered(viaSpark(query)))
+
+  /** Checks that Sluice fails as Spark does. */
+  protected def checkRefusal(query: Query): Refusal = {
+    val (ours, sparks) = (refused(viaSluice(query)), refused(viaSpark(query)))
+    assert(ours == sparks)
+    ours
+  }
+
+  protected def assertSame(ours: Answer, sparks: Answer): Answer = {
+    assert(ours.schema == sparks.schema)
+    if (ours.rows != sparks.rows) {
+      def only(a: Answer, b: Answer) =
+        s"${a.rows.size} rows, among them\n  ${a.rows.diff(b.rows).take(3).mkString("\n  ")}"
+      fail(
+        s"Reading ${ours.schema}\nSluice has ${only(ours, sparks)}\nSpark has ${only(sparks, ours)}")
+    }
+    ours
+  }
+
+  protected def assertMentions(text: String, parts: String*): Unit = parts
+    .foreach(part => assert(text.contains(part), s"'$part' is not in: $text"))
+}
+
+object SluiceSuite {
+  private val scratch = Files.createTempDirectory("sluice-tests")
+  sys.addShutdownHook(FileUtils.deleteQuietly(scratch.toFile): Unit)
+
+  private lazy val session = SparkSession.builder().master("local[2]")
+    .config("spark.ui.enabled", false).config("spark.sql.shuffle.partitions", 2L)
+    .config("spark.sql.warehouse.dir", scratch.resolve("warehouse").toString)
+    .config("spark.hadoop.fs.elsewhere.impl", classOf[ElsewhereFileSystem].getName)
+    .config("spark.sluice.fallback", "error").getOrCreate()
+}

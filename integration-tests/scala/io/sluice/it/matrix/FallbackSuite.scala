@@ -1,0 +1,83 @@
+package io.sluice.it.matrix
+
+import io.sluice.it.{LogCapture, ParquetFiles, SluiceSuite}
+
+class FallbackSuite extends SluiceSuite {
+  private def allowed[T](body: => T) = withConf("spark.sluice.fallback" -> "allow")(body)
+
+  private def checkScanFallsBack(reason: String)(query: Query) = {
+    val answer = allowed(assertSame(answered(viaSluice(query)), answered(viaSpark(query))))
+    assertMentions(answer.plan.toString, s"Reader: Spark's, because $reason")
+    assert(answer.metric("splits read by Spark") > 0 && answer.metric("splits read natively") == 0)
+    val refusal = refused(viaSluice(query))
+    assert(refusal.conditions == Seq("SLUICE_UNSUPPORTED"))
+    assertMentions(refusal.messages, reason, "spark.sluice.fallback=allow")
+  }
+
+  test("a scan of remote paths falls back, with the reason in EXPLAIN") {
+    val path = write("select id, array(id) a from range(10)")
+    checkScanFallsBack("elsewhere paths are not native")(_.load(s"elsewhere://$path"))
+  }
+
+  test("a scan falls back where Spark would use its row reader") {
+    val path = write("select id, array(id) a from range(10)")
+    for (setting <- Seq("enableVectorizedReader", "enableNestedColumnVectorizedReader")) {
+      withConf(s"spark.sql.parquet.$setting" -> false)(
+        checkScanFallsBack("Spark's vectorized reader is off")(_.load(path)))
+    }
+  }
+
+  private lazy val mixed = {
+    val root = newPath()
+    write("select id, string(id) s from range(5000)", s"$root/p=1")
+    val rows = (5000L until 10000L).map(id => Seq[Any](id, id.toString))
+    ParquetFiles.write(
+      s"$root/p=2",
+      "required int64 id; required binary s (UTF8);",
+      rows,
+      ParquetFiles.encrypted)
+    write("select id, string(id) s from range(10000, 15000)", s"$root/p=2")
+    root
+  }
+  private val readMixed: Query =
+    _.options(ParquetFiles.decryption).schema("id long, s string").load(mixed)
+
+  test(
+    "a directory of native and fallback files agrees with Spark, and counts and logs the fallback") {
+    // One task reads all three, so the same generated code meets both kinds of vector.
+    val (answer, log) = LogCapture("io.sluice") {
+      withConf("spark.sql.files.minPartitionNum" -> 1)(allowed(answered(viaSluice(readMixed))))
+    }
+    assertSame(answer, answered(viaSpark(readMixed)))
+    assert(answer.metric("splits read natively") == 2 && answer.metric("splits read by Spark") == 1)
+    assertMentions(log, s"$mixed/p=2", "encrypted files are not native")
+  }
+
+  test("every split of a file falls back alike") {
+    withConf("spark.sql.files.maxPartitionBytes" -> 20000) {
+      allowed(assertSame(answered(viaSluice(readMixed)), answered(viaSpark(readMixed))))
+    }
+  }
+
+  test("with fallback=error such a file fails the query, even under ignoreCorruptFiles") {
+    val refusal = refused(viaSluice(reader => readMixed(reader.option("ignoreCorruptFiles", true))))
+    assert(refusal.conditions == Seq("SLUICE_UNSUPPORTED"))
+    assertMentions(refusal.messages, s"$mixed/p=2", "encrypted")
+  }
+
+  test("local and remote paths in one scan") {
+    val path = write("select id from range(10)")
+    val query: Query = _.option("recursiveFileLookup", true).load(path, s"elsewhere://$path")
+    val answer = allowed(assertSame(answered(viaSluice(query)), answered(viaSpark(query))))
+    assert(answer.metric("splits read natively") == 1 && answer.metric("splits read by Spark") == 1)
+  }
+
+  test("a misspelt setting is an error") {
+    val path = write("select 1 a")
+    withConf("spark.sluice.fallback" -> "never") {
+      assertMentions(
+        refused(viaSluice(_.load(path))).messages,
+        "spark.sluice.fallback must be allow or error")
+    }
+  }
+}

@@ -1,0 +1,26 @@
+package io.sluice.spark.jni;
+
+/**
+ * The exports of the native library. Messages are JSON in UTF-8.
+ *
+ * <p>Only {@code NativeScan} may use a handle: it keeps one from being shared or used once closed.
+ */
+public final class Native {
+  private Native() {}
+
+  public static native long create(byte[] request, int logLevel) throws NativeFailure;
+
+  public static native void openSplit(long handle, byte[] split) throws NativeFailure;
+
+  /** The address of an ArrowArray that is valid until the next call or close, or 0 at the end. */
+  public static native long nextBatch(long handle) throws NativeFailure;
+
+  public static native String inferSchema(long handle, byte[] split) throws NativeFailure;
+
+  /** One label per line, in the order of {@link #readMetrics}. */
+  public static native String metricLabels() throws NativeFailure;
+
+  public static native void readMetrics(long handle, long[] values) throws NativeFailure;
+
+  public static native void close(long handle) throws NativeFailure;
+}

@@ -1,0 +1,220 @@
+package io.sluice.spark.jni;
+
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import org.apache.spark.sql.types.ArrayType;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.Decimal;
+import org.apache.spark.sql.types.MapType;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.vectorized.ColumnVector;
+import org.apache.spark.sql.vectorized.ColumnarArray;
+import org.apache.spark.sql.vectorized.ColumnarMap;
+import org.apache.spark.unsafe.Platform;
+import org.apache.spark.unsafe.types.UTF8String;
+
+/**
+ * A column read straight from the addresses of an Arrow array, in the layout that the native
+ * library's {@code DataType::layout} gives its Spark type.
+ *
+ * <p>One final class serves every type, because the call sites in Spark's ColumnarArray and
+ * ColumnarRow are shared by all columns and would otherwise not be inlined. Null slots are safe to
+ * read, as Spark expects. The scan owns the memory, so closing a vector does nothing.
+ */
+public final class SluiceVector extends ColumnVector {
+  private static final int VIEW_BYTES = 16;
+  private static final int INLINE_BYTES = 12;
+
+  private final SluiceVector[] children;
+  private int nullCount;
+  /** 0 when there are no nulls. */
+  private long validity;
+  /** Values, views or offsets. */
+  private long data;
+  /** For a dictionary, the keys into {@link #data}. Otherwise 0. */
+  private long keys;
+  /** The table of pointers to the buffers that long views refer to. */
+  private long viewBuffers;
+
+  /** The type must have no UDT in it. */
+  public SluiceVector(DataType type) {
+    super(type);
+    children = Arrays.stream(childTypes(type)).map(SluiceVector::new).toArray(SluiceVector[]::new);
+  }
+
+  private static DataType[] childTypes(DataType type) {
+    if (type instanceof StructType) {
+      StructField[] fields = ((StructType) type).fields();
+      return Arrays.stream(fields).map(StructField::dataType).toArray(DataType[]::new);
+    } else if (type instanceof ArrayType) {
+      return new DataType[] {((ArrayType) type).elementType()};
+    } else if (type instanceof MapType) {
+      return new DataType[] {((MapType) type).keyType(), ((MapType) type).valueType()};
+    } else if (type.typeName().equals("variant")) {
+      return new DataType[] {DataTypes.BinaryType, DataTypes.BinaryType};
+    }
+    return new DataType[0];
+  }
+
+  /** Shows the ArrowArray at this address from now on. */
+  public void point(long array) {
+    if (ArrowArray.offset(array) != 0) {
+      throw new AssertionError("Sluice exported an array with an offset");
+    }
+    nullCount = ArrowArray.nullCount(array);
+    validity = nullCount == 0 ? 0 : ArrowArray.buffer(array, 0);
+    boolean isCollection = type instanceof ArrayType || type instanceof MapType;
+    if (isCollection || (children.length == 0 && !(type instanceof StructType))) {
+      long dictionary = ArrowArray.dictionary(array);
+      long values = dictionary == 0 ? array : dictionary;
+      keys = dictionary == 0 ? 0 : ArrowArray.buffer(array, 1);
+      data = ArrowArray.buffer(values, 1);
+      viewBuffers = ArrowArray.bufferSlot(values, 2);
+    }
+    // A map is a list of pairs.
+    long parent = type instanceof MapType ? ArrowArray.child(array, 0) : array;
+    for (int i = 0; i < children.length; i++) {
+      children[i].point(ArrowArray.child(parent, i));
+    }
+  }
+
+  @Override
+  public void close() {}
+
+  @Override
+  public boolean hasNull() {
+    return nullCount != 0;
+  }
+
+  @Override
+  public int numNulls() {
+    return nullCount;
+  }
+
+  @Override
+  public boolean isNullAt(int row) {
+    return validity != 0 && !bit(validity, row);
+  }
+
+  private static boolean bit(long bits, int index) {
+    return (Platform.getByte(null, bits + (index >>> 3)) & (1 << (index & 7))) != 0;
+  }
+
+  @Override
+  public boolean getBoolean(int row) {
+    return bit(data, row);
+  }
+
+  @Override
+  public byte getByte(int row) {
+    return Platform.getByte(null, data + row);
+  }
+
+  @Override
+  public short getShort(int row) {
+    return Platform.getShort(null, data + 2L * row);
+  }
+
+  @Override
+  public int getInt(int row) {
+    return Platform.getInt(null, data + 4L * row);
+  }
+
+  @Override
+  public long getLong(int row) {
+    return Platform.getLong(null, data + 8L * row);
+  }
+
+  @Override
+  public float getFloat(int row) {
+    return Float.intBitsToFloat(getInt(row));
+  }
+
+  @Override
+  public double getDouble(int row) {
+    return Double.longBitsToDouble(getLong(row));
+  }
+
+  @Override
+  public Decimal getDecimal(int row, int precision, int scale) {
+    if (isNullAt(row)) {
+      return null;
+    } else if (precision <= 9) {
+      return Decimal.createUnsafe(getInt(row), precision, scale);
+    } else if (precision <= 18) {
+      return Decimal.createUnsafe(getLong(row), precision, scale);
+    }
+    return Decimal.apply(wideDecimal(data + 16L * row, scale), precision, scale);
+  }
+
+  private static BigDecimal wideDecimal(long address, int scale) {
+    long low = Platform.getLong(null, address);
+    long high = Platform.getLong(null, address + 8);
+    if (high == low >> 63) {
+      return BigDecimal.valueOf(low, scale);
+    }
+    byte[] bigEndian = ByteBuffer.allocate(16).putLong(high).putLong(low).array();
+    return new BigDecimal(new BigInteger(bigEndian), scale);
+  }
+
+  @Override
+  public UTF8String getUTF8String(int row) {
+    if (isNullAt(row)) {
+      return null;
+    }
+    long view = view(row);
+    int length = Platform.getInt(null, view);
+    return UTF8String.fromAddress(null, bytesOf(view, length), length);
+  }
+
+  @Override
+  public byte[] getBinary(int row) {
+    if (isNullAt(row)) {
+      return null;
+    }
+    long view = view(row);
+    byte[] bytes = new byte[Platform.getInt(null, view)];
+    Platform.copyMemory(
+        null, bytesOf(view, bytes.length), bytes, Platform.BYTE_ARRAY_OFFSET, bytes.length);
+    return bytes;
+  }
+
+  private long view(int row) {
+    return data + (long) VIEW_BYTES * (keys == 0 ? row : Platform.getInt(null, keys + 4L * row));
+  }
+
+  private long bytesOf(long view, int length) {
+    if (length <= INLINE_BYTES) {
+      return view + 4;
+    }
+    long buffer = Platform.getLong(null, viewBuffers + 8L * Platform.getInt(null, view + 8));
+    return buffer + Platform.getInt(null, view + 12);
+  }
+
+  @Override
+  public ColumnarArray getArray(int row) {
+    if (isNullAt(row)) {
+      return null;
+    }
+    int start = getInt(row);
+    return new ColumnarArray(children[0], start, getInt(row + 1) - start);
+  }
+
+  @Override
+  public ColumnarMap getMap(int row) {
+    if (isNullAt(row)) {
+      return null;
+    }
+    int start = getInt(row);
+    return new ColumnarMap(children[0], children[1], start, getInt(row + 1) - start);
+  }
+
+  @Override
+  public SluiceVector getChild(int ordinal) {
+    return children[ordinal];
+  }
+}

@@ -1,0 +1,56 @@
+package io.sluice.spark
+
+import java.io.{Closeable, IOException}
+
+import io.sluice.spark.SparkErrors.translated
+import io.sluice.spark.jni.{Native, NativeLibrary, NativeLog}
+
+/**
+ * Owns a native scan. Its lock keeps the handle from being used by two threads or after it is
+ * closed, on which the native side's soundness rests.
+ */
+private[spark] final class NativeScan(request: Array[Byte]) extends Closeable {
+  private val counters = new Array[Long](NativeScan.metricLabels.size)
+  private var handle = translated(Native.create(request, NativeLog.level()))
+
+  def openSplit(split: Array[Byte]): Unit = call(Native.openSplit(_, split))
+
+  /** The address of an ArrowArray that is valid until the next call or `close`, or 0 at the end. */
+  def nextBatch(): Long = call(Native.nextBatch)
+
+  def inferSchema(split: Array[Byte]): String = call(Native.inferSchema(_, split))
+
+  /** In the order of `metricLabels`. They outlive `close`. */
+  def metrics: Seq[Long] = synchronized(counters.toVector)
+
+  override def close(): Unit = synchronized {
+    val closing = handle
+    handle = 0
+    if (closing != 0) translated(Native.close(closing))
+  }
+
+  private def call[T](native: Long => T): T = synchronized {
+    if (handle == 0) throw new SluiceException("SLUICE_INTERNAL_ERROR", "The scan is closed.")
+    try translated(native(handle))
+    finally {
+      val bytesBefore = counters(NativeScan.BytesRead)
+      Native.readMetrics(handle, counters)
+      Storage.countBytesRead(counters(NativeScan.BytesRead) - bytesBefore)
+    }
+  }
+}
+
+private[spark] object NativeScan {
+  private val BytesRead = 0
+
+  /** Loads the library, so it fails as unsupported where that cannot be done. */
+  lazy val metricLabels: Seq[String] = {
+    try NativeLibrary.load()
+    catch {
+      case failure @ (_: IOException | _: UnsatisfiedLinkError) =>
+        throw new SluiceUnsupportedException(
+          s"the native library did not load: ${failure.getMessage}")
+    }
+    Native.metricLabels().split('\n').toVector
+  }
+}

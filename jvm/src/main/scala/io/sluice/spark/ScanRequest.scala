@@ -1,0 +1,64 @@
+package io.sluice.spark
+
+import java.util.Locale
+
+import com.fasterxml.jackson.databind.util.RawValue
+import org.apache.hadoop.conf.Configuration
+import org.apache.spark.SPARK_VERSION
+import org.apache.spark.sql.catalyst.util.ResolveDefaultColumns
+import org.apache.spark.sql.execution.datasources.parquet.ParquetOptions
+import org.apache.spark.sql.internal.SQLConf
+import org.apache.spark.sql.types.{MetadataBuilder, StructType}
+
+/** Builds the request of the native library's `request.rs`. */
+private[spark] object ScanRequest {
+  def apply(
+      schema: StructType,
+      conf: SQLConf,
+      options: Map[String, String],
+      hadoopConf: Configuration): Array[Byte] = {
+    val parquetOptions = new ParquetOptions(options, conf)
+    // Spark takes these from the Hadoop configuration, so read options can set them.
+    def flag(key: String) = hadoopConf.getBoolean(key, false)
+    val settings = Json.obj(
+      "batchRows" -> conf.parquetVectorizedReaderBatchSize,
+      "caseSensitive" -> conf.caseSensitiveAnalysis,
+      "matchFieldIds" -> flag("spark.sql.parquet.fieldId.read.enabled"),
+      "ignoreMissingFieldIds" -> flag("spark.sql.parquet.fieldId.read.ignoreMissing"),
+      "nullStructIfAllFieldsMissing" ->
+        flag("spark.sql.legacy.parquet.returnNullStructIfAllFieldsMissing"),
+      "datetimeRebase" -> rebaseMode(parquetOptions.datetimeRebaseModeInRead),
+      "int96Rebase" -> rebaseMode(parquetOptions.int96RebaseModeInRead),
+      "int96Zone" -> Some(conf.sessionLocalTimeZone)
+        .filter(_ => conf.isParquetINT96TimestampConversion),
+      "verifyPageChecksums" -> flag("parquet.page.verify-checksum.enabled"),
+      "binaryAsString" -> conf.isParquetBinaryAsString,
+      "int96AsTimestamp" -> conf.isParquetINT96AsTimestamp,
+      "inferTimestampNtz" -> conf.parquetInferTimestampNTZEnabled,
+      "nanosAsLong" -> conf.legacyParquetNanosAsLong
+    )
+    val schemaJson = new RawValue(withDefaults(schema).json)
+    Json.bytes(
+      Json.obj("sparkVersion" -> SPARK_VERSION, "schema" -> schemaJson, "settings" -> settings))
+  }
+
+  private def rebaseMode(configured: Any): String = {
+    val mode = configured.toString.toUpperCase(Locale.ROOT)
+    require(
+      Set("EXCEPTION", "LEGACY", "CORRECTED")(mode),
+      s"A rebase mode must be EXCEPTION, LEGACY or CORRECTED, not '$configured'.")
+    mode
+  }
+
+  /** Spark keeps a default as SQL text, which only it can evaluate. */
+  private def withDefaults(schema: StructType): StructType = {
+    val defaults = ResolveDefaultColumns.existenceDefaultValues(schema)
+    StructType(schema.fields.zip(defaults).map {
+      case (field, null) => field
+      case (field, default) =>
+        val literal = Json.text(Literals.encode(default, field.dataType))
+        val metadata = new MetadataBuilder().withMetadata(field.metadata)
+        field.copy(metadata = metadata.putString("sluice.default", literal).build())
+    })
+  }
+}

@@ -1,0 +1,15 @@
+package io.sluice.spark.v2
+
+import org.apache.spark.sql.connector.metric.{CustomSumMetric, CustomTaskMetric}
+
+/** A counter in the SQL tab, known by its label. */
+final class SluiceMetric(label: String) extends CustomSumMetric {
+
+  /** Spark makes an instance by reflection, only to add up the tasks' values. */
+  def this() = this("")
+
+  override def name(): String = label
+  override def description(): String = label
+}
+
+private[v2] final case class SluiceTaskMetric(name: String, value: Long) extends CustomTaskMetric

@@ -1,0 +1,60 @@
+package io.sluice.spark.v2
+
+import scala.collection.JavaConverters._
+
+import org.apache.hadoop.fs.FileStatus
+import org.apache.spark.sql.SparkSession
+import org.apache.spark.sql.connector.catalog.Column
+import org.apache.spark.sql.connector.read.ScanBuilder
+import org.apache.spark.sql.connector.write.{LogicalWriteInfo, WriteBuilder}
+import org.apache.spark.sql.execution.datasources.{FileFormat, PartitioningUtils}
+import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
+import org.apache.spark.sql.execution.datasources.v2.FileTable
+import org.apache.spark.sql.execution.datasources.v2.parquet.ParquetTable
+import org.apache.spark.sql.types.{DataType, StructType}
+import org.apache.spark.sql.util.CaseInsensitiveStringMap
+
+import io.sluice.spark.SchemaInference
+
+/** Parquet files under some paths. Listing and partition discovery are Spark's. */
+final case class SluiceTable(
+    name: String,
+    session: SparkSession,
+    options: CaseInsensitiveStringMap,
+    paths: Seq[String],
+    suppliedSchema: Option[StructType],
+    fallbackFileFormat: Class[_ <: FileFormat])
+    extends FileTable(session, options, paths, suppliedSchema) {
+
+  private def optionMap = options.asCaseSensitiveMap.asScala.toMap
+
+  override def formatName: String = "Parquet"
+
+  override def inferSchema(files: Seq[FileStatus]): Option[StructType] = SchemaInference
+    .infer(session, optionMap, files)
+
+  override def supportsDataType(dataType: DataType): Boolean = new ParquetFileFormat()
+    .supportDataType(dataType)
+
+  /** As in `read.parquet`, a partition column that the files hold too keeps its place among them. */
+  override def columns(): Array[Column] = {
+    val caseSensitive = session.sessionState.conf.caseSensitiveAnalysis
+    val (ordered, _) = PartitioningUtils
+      .mergeDataAndPartitionSchema(dataSchema, fileIndex.partitionSchema, caseSensitive)
+    val position = ordered.fieldNames.zipWithIndex.toMap
+    super.columns().sortBy(column => position(column.name))
+  }
+
+  override def newScanBuilder(scanOptions: CaseInsensitiveStringMap): ScanBuilder = {
+    val overridden = optionMap.filter { case (key, _) => !scanOptions.containsKey(key) }
+    new SluiceScanBuilder(
+      session,
+      fileIndex,
+      dataSchema,
+      overridden ++ scanOptions.asCaseSensitiveMap.asScala)
+  }
+
+  override def newWriteBuilder(info: LogicalWriteInfo): WriteBuilder =
+    ParquetTable(name, session, options, paths, suppliedSchema, fallbackFileFormat)
+      .newWriteBuilder(info)
+}

@@ -1,0 +1,20 @@
+package org.apache.spark.sql.sluice
+
+import org.apache.spark.sql.errors.QueryExecutionErrors
+import org.apache.spark.sql.types.StructType
+
+/** The few members of Spark's that Sluice needs and that are private to its `sql` package. */
+object SparkInternals {
+  def ambiguousName(name: String, matches: String): Throwable = QueryExecutionErrors
+    .foundDuplicateFieldInCaseInsensitiveModeError(name, matches)
+
+  def ambiguousId(id: Int, matches: String): Throwable = QueryExecutionErrors
+    .foundDuplicateFieldInFieldIdLookupModeError(id, matches)
+
+  def merge(left: StructType, right: StructType, caseSensitive: Boolean): StructType =
+    try left.merge(right, caseSensitive)
+    catch {
+      case conflict: org.apache.spark.SparkException =>
+        throw QueryExecutionErrors.failedMergingSchemaError(left, right, conflict)
+    }
+}
