@@ -10,7 +10,7 @@ use crate::schema::Field;
 
 pub struct Siblings<'a> {
     nodes: &'a [Node],
-    /// Positions in `nodes`: the last with each name, and whether an earlier one has it too.
+    /// Positions in `nodes`: the first with each name, and whether a later one has it too.
     by_name: HashMap<Cow<'a, str>, (usize, bool)>,
     settings: &'a Settings,
 }
@@ -21,7 +21,7 @@ impl<'a> Siblings<'a> {
         for (position, node) in nodes.iter().enumerate() {
             by_name
                 .entry(fold(&node.name, settings))
-                .and_modify(|found| *found = (position, true))
+                .and_modify(|(_, is_shared)| *is_shared = true)
                 .or_insert((position, false));
         }
         Self { nodes, by_name, settings }

@@ -17,11 +17,12 @@ final class Tables(spark: SparkSession, directory: File, files: Int) {
     val target = new File(directory, table)
     if (!new File(target, "_SUCCESS").exists) {
       println(s"Writing $table")
-      val writer = table match {
-        case "lineitem" => Tables.lineitem(spark, files).write
-        case "lineitem_zstd" => Tables.lineitem(spark, files).write.option("compression", "zstd")
-        case "nested" => Tables.nested(spark, 6000000, files).write
-      }
+      val writer =
+        table match {
+          case "lineitem" => Tables.lineitem(spark, files).write
+          case "lineitem_zstd" => Tables.lineitem(spark, files).write.option("compression", "zstd")
+          case "nested" => Tables.nested(spark, 6000000, files).write
+        }
       writer.mode("overwrite").parquet(target.getPath)
     }
     target.getPath

@@ -31,8 +31,9 @@ object Workload {
   private final case class ReadAll(name: String, table: String) extends Workload {
     override def isScan: Boolean = true
     override def run(data: DataFrame): Unit = data.write.format("noop").mode("append").save()
-    override def answer(data: DataFrame): Seq[String] =
-      rows(data, "select bit_xor(xxhash64(*)) from t")
+    override def answer(data: DataFrame): Seq[String] = rows(
+      data,
+      "select bit_xor(xxhash64(*)) from t")
   }
 
   private final case class Sql(name: String, table: String, isScan: Boolean, sql: String)

@@ -19,9 +19,10 @@ sealed trait Outcome
 
 /** Rows as sorted text that loses nothing: not a string's bytes, nor the sign of a zero. */
 final case class Answer(schema: String, rows: Seq[String])(val plan: SparkPlan) extends Outcome {
-  def scans: Seq[SparkPlan] = Outcome.collectWithSubqueries(plan) {
-    case scan: BatchScanExec if scan.scan.isInstanceOf[SluiceScan] => scan
-  }
+  def scans: Seq[SparkPlan] =
+    Outcome.collectWithSubqueries(plan) {
+      case scan: BatchScanExec if scan.scan.isInstanceOf[SluiceScan] => scan
+    }
 
   def metric(label: String): Long = scans.flatMap(_.metrics.get(label)).map(_.value).sum
 }
@@ -41,30 +42,40 @@ object Outcome extends AdaptiveSparkPlanHelper {
       val schema = execution.analyzed.schema
       Answer(schema.catalogString, rows.map(render(_, schema)).toVector.sorted)(
         execution.executedPlan)
-    } catch {
-      case NonFatal(error) =>
-        val conditions = causes(error).collect { case spark: SparkThrowable => spark.getErrorClass }
-        Refusal(conditions.filter(_ != null).distinct)(error)
-    }
+    } catch { case NonFatal(error) => refusal(error) }
 
-  def causes(error: Throwable): Seq[Throwable] = Iterator.iterate(error)(_.getCause)
-    .takeWhile(_ != null).toVector
-
-  private def render(value: Any, dataType: DataType): String = (value, dataType) match {
-    case (null, _) => "null"
-    case (_, udt: UserDefinedType[_]) => render(value, udt.sqlType)
-    case (row: InternalRow, struct: StructType) =>
-      val field = (i: Int) =>
-        if (row.isNullAt(i)) "null" else render(row.get(i, struct(i).dataType), struct(i).dataType)
-      struct.indices.map(field).mkString("{", ",", "}")
-    case (array: ArrayData, ArrayType(element, _)) => (0 until array.numElements())
-        .map(i => render(array.get(i, element), element)).mkString("[", ",", "]")
-    case (map: MapData, MapType(key, value, _)) => render(map.keyArray(), ArrayType(key)) + "->" +
-        render(map.valueArray(), ArrayType(value))
-    case (text: UTF8String, _) => render(text.getBytes, BinaryType)
-    case (bytes: Array[Byte], _) => bytes
-        .map(b => if (b >= ' ' && b < 127 && b != '\\') b.toChar.toString else f"\\$b%02x")
-        .mkString("'", "", "'")
-    case _ => value.toString
+  def refusal(error: Throwable): Refusal = {
+    val conditions = causes(error).collect { case spark: SparkThrowable => spark.getErrorClass }
+    Refusal(conditions.filter(_ != null).distinct)(error)
   }
+
+  def causes(error: Throwable): Seq[Throwable] =
+    Iterator.iterate(error)(_.getCause).takeWhile(_ != null).toVector
+
+  def render(value: Any, dataType: DataType): String =
+    (value, dataType) match {
+      case (null, _) => "null"
+      case (_, udt: UserDefinedType[_]) => render(value, udt.sqlType)
+      case (row: InternalRow, struct: StructType) =>
+        val field =
+          (i: Int) =>
+            if (row.isNullAt(i))
+              "null"
+            else
+              render(row.get(i, struct(i).dataType), struct(i).dataType)
+        struct.indices.map(field).mkString("{", ",", "}")
+      case (array: ArrayData, ArrayType(element, _)) =>
+        (0 until array.numElements()).map(i => render(array.get(i, element), element))
+          .mkString("[", ",", "]")
+      case (map: MapData, MapType(key, value, _)) =>
+        render(map.keyArray(), ArrayType(key)) + "->" + render(map.valueArray(), ArrayType(value))
+      case (text: UTF8String, _) => render(text.getBytes, BinaryType)
+      case (bytes: Array[Byte], _) =>
+        bytes.map(b =>
+          if (b >= ' ' && b < 127 && b != '\\')
+            b.toChar.toString
+          else
+            f"\\$b%02x").mkString("'", "", "'")
+      case _ => value.toString
+    }
 }

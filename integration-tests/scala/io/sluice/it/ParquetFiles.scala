@@ -1,12 +1,18 @@
 package io.sluice.it
 
+import java.io.{ByteArrayInputStream, ByteArrayOutputStream, File}
+import java.nio.{ByteBuffer, ByteOrder}
+import java.nio.file.Files
 import java.util.UUID
+
+import scala.collection.JavaConverters._
 
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
 import org.apache.parquet.crypto._
 import org.apache.parquet.example.data.Group
 import org.apache.parquet.example.data.simple.SimpleGroup
+import org.apache.parquet.format.{ColumnMetaData, FileMetaData, Util}
 import org.apache.parquet.hadoop.example.ExampleParquetWriter
 import org.apache.parquet.io.api.Binary
 import org.apache.parquet.schema.MessageTypeParser
@@ -39,27 +45,54 @@ object ParquetFiles {
   private lazy val hadoopConf = new Configuration()
 
   private def fill(group: Group, values: Seq[Any]): Group = {
-    def add(field: Int, value: Any): Unit = value match {
-      case null =>
-      case repeated: Repeated => repeated.values.foreach(add(field, _))
-      case fields: Seq[_] => fill(group.addGroup(field), fields): Unit
-      case value: Boolean => group.add(field, value)
-      case value: Int => group.add(field, value)
-      case value: Long => group.add(field, value)
-      case value: Float => group.add(field, value)
-      case value: Double => group.add(field, value)
-      case value: String => group.add(field, value)
-      case value: Array[Byte] => group.add(field, Binary.fromConstantByteArray(value))
-      case other => throw new IllegalArgumentException(s"Cannot write $other")
-    }
+    def add(field: Int, value: Any): Unit =
+      value match {
+        case null =>
+        case repeated: Repeated => repeated.values.foreach(add(field, _))
+        case fields: Seq[_] => fill(group.addGroup(field), fields): Unit
+        case value: Boolean => group.add(field, value)
+        case value: Int => group.add(field, value)
+        case value: Long => group.add(field, value)
+        case value: Float => group.add(field, value)
+        case value: Double => group.add(field, value)
+        case value: String => group.add(field, value)
+        case value: Array[Byte] => group.add(field, Binary.fromConstantByteArray(value))
+        case other => throw new IllegalArgumentException(s"Cannot write $other")
+      }
     values.zipWithIndex.foreach { case (value, field) => add(field, value) }
     group
   }
 
+  /** Rewrites a file's footer, as a writer with other habits or faults would have left it. */
+  def editFooter(file: File)(edit: FileMetaData => Unit): Unit = {
+    val bytes = Files.readAllBytes(file.toPath)
+    val length = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getInt(bytes.length - 8)
+    val start = bytes.length - 8 - length
+    val footer = Util.readFileMetaData(new ByteArrayInputStream(bytes, start, length))
+    edit(footer)
+    val edited = new ByteArrayOutputStream
+    Util.writeFileMetaData(footer, edited)
+    val tail = littleEndian(edited.size, 4) ++ bytes.takeRight(4)
+    Files.write(file.toPath, bytes.take(start) ++ edited.toByteArray ++ tail)
+    Files.deleteIfExists(file.toPath.resolveSibling(s".${file.getName}.crc")): Unit
+  }
+
+  def chunks(footer: FileMetaData): Seq[ColumnMetaData] = footer.getRow_groups.asScala.toSeq
+    .flatMap(_.getColumns.asScala).map(_.getMeta_data)
+
+  def int96(julianDay: Int, nanos: Long): Array[Byte] =
+    littleEndian(nanos, 8) ++ littleEndian(julianDay, 4)
+
+  private def littleEndian(value: BigInt, width: Int) = fixedBytes(value, width).reverse
+
   /** Two's complement, big-endian, in exactly `width` bytes. */
   def fixedBytes(value: BigInt, width: Int): Array[Byte] = {
     val bytes = value.toByteArray
-    Array.fill[Byte](width - bytes.length)(if (value < 0) -1 else 0) ++ bytes
+    Array.fill[Byte](width - bytes.length)(
+      if (value < 0)
+        -1
+      else
+        0) ++ bytes
   }
 
   private def key = "a key for a test".getBytes("UTF-8")

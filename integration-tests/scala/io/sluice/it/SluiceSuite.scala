@@ -18,8 +18,8 @@ abstract class SluiceSuite extends AnyFunSuite {
   protected def sparkIsAtLeast(line: String): Boolean = SPARK_VERSION >= line
 
   /** A path that does not exist yet, and is deleted when the run ends. */
-  protected def newPath(): String = Files.createTempDirectory(SluiceSuite.scratch, "")
-    .resolve("data").toString
+  protected def newPath(): String =
+    Files.createTempDirectory(SluiceSuite.scratch, "").resolve("data").toString
 
   /** Writes the rows of a SQL query with Spark, as one more file in `path`. */
   protected def write(
@@ -30,8 +30,13 @@ abstract class SluiceSuite extends AnyFunSuite {
     path
   }
 
-  protected def dataFiles(path: String): Seq[File] = FileUtils
-    .listFiles(new File(path), Array("parquet"), true).toArray(Array.empty[File]).toSeq.sorted
+  /** A file that the fixtures program wrote. */
+  protected def fixture(name: String): String =
+    s"${sys.props("sluice.root")}/fixtures/data/$name.parquet"
+
+  protected def dataFiles(path: String): Seq[File] =
+    FileUtils.listFiles(new File(path), Array("parquet"), true).toArray(Array.empty[File]).toSeq
+      .sorted
 
   protected def withConf[T](settings: (String, Any)*)(body: => T): T = {
     val before = spark.conf.getAll
@@ -43,20 +48,23 @@ abstract class SluiceSuite extends AnyFunSuite {
   }
 
   /** With pushdown off, because Spark's pushdown loses rows. */
-  protected def viaSpark(query: Query): Outcome = withConf(
-    "spark.sql.parquet.filterPushdown" -> false)(Outcome.of(query(spark.read.format("parquet"))))
+  protected def viaSpark(query: Query): Outcome =
+    withConf("spark.sql.parquet.filterPushdown" -> false)(Outcome.of(query(
+      spark.read.format("parquet"))))
 
   protected def viaSluice(query: Query): Outcome = Outcome.of(query(spark.read.format("sluice")))
 
-  protected def answered(outcome: Outcome): Answer = outcome match {
-    case answer: Answer => answer
-    case refusal: Refusal => fail("The query failed", refusal.error)
-  }
+  protected def answered(outcome: Outcome): Answer =
+    outcome match {
+      case answer: Answer => answer
+      case refusal: Refusal => fail("The query failed", refusal.error)
+    }
 
-  protected def refused(outcome: Outcome): Refusal = outcome match {
-    case refusal: Refusal => refusal
-    case answer: Answer => fail(s"The query should have failed, but gave ${answer.rows.take(3)}")
-  }
+  protected def refused(outcome: Outcome): Refusal =
+    outcome match {
+      case refusal: Refusal => refusal
+      case answer: Answer => fail(s"The query should have failed, but gave ${answer.rows.take(3)}")
+    }
 
   /** Sluice's answer, with proof that every split was read natively. */
   protected def native(query: Query): Answer = {

@@ -40,8 +40,9 @@ class ListingSuite extends SluiceSuite {
   }
 
   test("mergeSchema, as an option and as a setting") {
-    val path =
-      write("select 1 a, named_struct('x', 1) s", write("select 2 b, named_struct('y', 2) s"))
+    val path = write(
+      "select 1 a, named_struct('x', 1) s",
+      write("select 2 b, named_struct('y', 2) s"))
     check(_.option("mergeSchema", true).load(path))
     withConf("spark.sql.parquet.mergeSchema" -> true)(check(_.load(path)))
   }
@@ -54,10 +55,11 @@ class ListingSuite extends SluiceSuite {
 
   test("each row group is read by the split that holds its midpoint") {
     val path = write("select id from range(30000)", options = Map("parquet.block.size" -> "9000"))
-    for (bytes <- Seq(3000, 17000)) withConf("spark.sql.files.maxPartitionBytes" -> bytes) {
-      val answer =
-        check(_.load(path).selectExpr("id", "input_file_name()", "input_file_block_start()"))
-      assert(answer.metric("splits read natively") > 5)
-    }
+    for (bytes <- Seq(3000, 17000))
+      withConf("spark.sql.files.maxPartitionBytes" -> bytes) {
+        val answer = check(
+          _.load(path).selectExpr("id", "input_file_name()", "input_file_block_start()"))
+        assert(answer.metric("splits read natively") > 5)
+      }
   }
 }

@@ -7,9 +7,10 @@ import io.sluice.it.SluiceSuite
 /** Operators that keep rows for longer than a batch lives. */
 class OperatorsSuite extends SluiceSuite {
   private lazy val path = {
-    val sql = """select id, int(id % 50) k, sha2(string(id), 256) s, array(string(id), null) a,
+    val sql =
+      """select id, int(id % 50) k, sha2(string(id), 256) s, array(string(id), null) a,
                 |  map(string(id % 5), named_struct('d', cast(id as decimal(30, 2)))) m from range(3000)"""
-      .stripMargin
+        .stripMargin
     write(sql, write(sql))
   }
 

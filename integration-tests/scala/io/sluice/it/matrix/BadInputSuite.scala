@@ -11,7 +11,8 @@ class BadInputSuite extends SluiceSuite {
     val path = write("select id from range(5000)", options = Map("compression" -> "none"))
     val bad = dataFiles(path).head
     Files.write(bad.toPath, damage(Files.readAllBytes(bad.toPath)))
-    if (!keepChecksums) assert(new File(path, s".${bad.getName}.crc").delete())
+    if (!keepChecksums)
+      assert(new File(path, s".${bad.getName}.crc").delete())
     (write("select id from range(3)", path), bad)
   }
 
@@ -30,7 +31,8 @@ class BadInputSuite extends SluiceSuite {
       val (ours, sparks) = (refused(viaSluice(query)), refused(viaSpark(query)))
       assertMentions(ours.messages, bad.getName, "ignoreCorruptFiles")
       // Spark 3.5 has no condition for this, and its V1 and V2 scans wrap the cause differently.
-      if (sparkIsAtLeast("4.0")) assert(ours == sparks)
+      if (sparkIsAtLeast("4.0"))
+        assert(ours == sparks)
       assert(check(reader => query(reader.option("ignoreCorruptFiles", true))).rows.size == 3)
     }
 
@@ -64,7 +66,8 @@ class BadInputSuite extends SluiceSuite {
     val ours = refused(viaSluice(afterDeletion(ignoreMissing = false)))
     assertMentions(ours.messages, ".parquet")
     assert(Outcome.causes(ours.error).exists(_.isInstanceOf[FileNotFoundException]))
-    if (sparkIsAtLeast("4.0")) assert(ours == viaSpark(afterDeletion(ignoreMissing = false)))
+    if (sparkIsAtLeast("4.0"))
+      assert(ours == viaSpark(afterDeletion(ignoreMissing = false)))
     assert(check(afterDeletion(ignoreMissing = true)).rows.size == 3)
   }
 }

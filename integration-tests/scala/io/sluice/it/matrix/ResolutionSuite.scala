@@ -44,8 +44,9 @@ class ResolutionSuite extends SluiceSuite {
   }
 
   test("an ambiguous name is Spark's error, and only when it is read") {
-    val path = withConf(CaseSensitive -> true)(write(
-      "select 1 a, 2 A, 3 b, named_struct('x', 4, 'X', 5, 'y', 6) s"))
+    val path =
+      withConf(CaseSensitive -> true)(write(
+        "select 1 a, 2 A, 3 b, named_struct('x', 4, 'X', 5, 'y', 6) s"))
     for (schema <- Seq("a int", "s struct<x: int>")) {
       assertMentions(checkRefusal(_.schema(schema).load(path)).messages, "Found duplicate field(s)")
     }
@@ -69,8 +70,10 @@ class ResolutionSuite extends SluiceSuite {
         val keepsNulls = sparkIsAtLeast("4.1") && !legacy
         assert(
           answer.rows(1) ==
-            (if (keepsNulls) "{1,{null},[{null},null],[1]->[{null}],{{null}}}"
-             else "{1,null,null,[1]->[null],null}"))
+            (if (keepsNulls)
+               "{1,{null},[{null},null],[1]->[{null}],{{null}}}"
+             else
+               "{1,null,null,[1]->[null],null}"))
       }
     }
 
@@ -114,8 +117,8 @@ class ResolutionSuite extends SluiceSuite {
       field.dataType == BinaryType &&
         field.metadata.getString("sluice.placeholder") == "DECIMAL(50,2)")
     for ((selected, named) <- Seq("*" -> "wide", "s" -> "s.wide", "g.wide" -> "g.wide")) {
-      val refusal =
-        refused(viaSluice(_.option("ignoreCorruptFiles", true).load(path).select(selected)))
+      val refusal = refused(
+        viaSluice(_.option("ignoreCorruptFiles", true).load(path).select(selected)))
       assert(refusal.conditions == Seq("SLUICE_UNREADABLE_COLUMN"))
       assertMentions(refusal.messages, path, s"column $named:", "DECIMAL(50,2)", "supply a schema")
     }

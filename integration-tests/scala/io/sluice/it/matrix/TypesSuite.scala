@@ -15,8 +15,9 @@ final case class Route(kind: Byte, stops: Seq[Double])
 class RouteType extends UserDefinedType[Route] {
   override def sqlType: DataType = StructType.fromDDL("kind tinyint, stops array<double>")
   override def userClass: Class[Route] = classOf[Route]
-  override def serialize(route: Route): Any =
-    InternalRow(route.kind, new GenericArrayData(route.stops.toArray))
+  override def serialize(route: Route): Any = InternalRow(
+    route.kind,
+    new GenericArrayData(route.stops.toArray))
   override def deserialize(datum: Any): Route = {
     val row = datum.asInstanceOf[InternalRow]
     Route(row.getByte(0), row.getArray(1).toDoubleArray().toSeq)
@@ -53,7 +54,11 @@ class TypesSuite extends SluiceSuite {
     val schema = new StructType().add("r", route).add("rs", ArrayType(route))
       .add("s", new StructType().add("r", route))
     val rows = (0 until 40).map { n =>
-      val value = if (n % 5 == 0) null else Route(n.toByte, Seq.tabulate(n % 4)(_ * 1.5))
+      val value =
+        if (n % 5 == 0)
+          null
+        else
+          Route(n.toByte, Seq.tabulate(n % 4)(_ * 1.5))
       Row(value, Seq(value, value), Row(value))
     }
     val path = newPath()
@@ -72,9 +77,11 @@ class TypesSuite extends SluiceSuite {
   }
 
   test("more than 100 leaves, flat and in one struct") {
-    val columns = (1 to 130)
-      .map(n => s"if(id % $n = 1, null, ${if (n % 2 == 0) "id" else "string(id)"}) c$n")
-      .mkString(", ")
+    val columns = (1 to 130).map(n =>
+      s"if(id % $n = 1, null, ${if (n % 2 == 0)
+          "id"
+        else
+          "string(id)"}) c$n").mkString(", ")
     for (select <- Seq(columns, s"struct($columns) s")) {
       val path = write(s"select $select from range(200)")
       check(_.load(path))

@@ -19,8 +19,9 @@ class InstallSuite extends SluiceSuite {
 
   private def run(command: Seq[String], environment: (String, String)*): String = {
     val output = new StringBuffer
-    val status = Process(command, None, environment: _*) !
-      ProcessLogger(line => output.append(line + "\n"): Unit)
+    val status =
+      Process(command, None, environment: _*) !
+        ProcessLogger(line => output.append(line + "\n"): Unit)
     s"$output\nexit status $status"
   }
 
@@ -72,10 +73,11 @@ class InstallSuite extends SluiceSuite {
         .filter(_ != jar.getPath).partition(new File(_).isDirectory)
       val options = ManagementFactory.getRuntimeMXBean.getInputArguments.asScala
         .filter(_.startsWith("--add-"))
-      val java = Seq(
-        s"${sys.props("java.home")}/bin/java",
-        "-cp",
-        (sparkJars ++ tests).mkString(File.pathSeparator)) ++ options
+      val java =
+        Seq(
+          s"${sys.props("java.home")}/bin/java",
+          "-cp",
+          (sparkJars ++ tests).mkString(File.pathSeparator)) ++ options
       val submit = Seq(
         "org.apache.spark.deploy.SparkSubmit",
         "--master",

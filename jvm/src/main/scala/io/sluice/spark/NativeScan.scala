@@ -26,11 +26,13 @@ private[spark] final class NativeScan(request: Array[Byte]) extends Closeable {
   override def close(): Unit = synchronized {
     val closing = handle
     handle = 0
-    if (closing != 0) translated(Native.close(closing))
+    if (closing != 0)
+      translated(Native.close(closing))
   }
 
   private def call[T](native: Long => T): T = synchronized {
-    if (handle == 0) throw new SluiceException("SLUICE_INTERNAL_ERROR", "The scan is closed.")
+    if (handle == 0)
+      throw new SluiceException("SLUICE_INTERNAL_ERROR", "The scan is closed.")
     try translated(native(handle))
     finally {
       val bytesBefore = counters(NativeScan.BytesRead)

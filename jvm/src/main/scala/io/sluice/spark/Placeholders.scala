@@ -44,16 +44,18 @@ private[spark] object Placeholders {
       val candidates = marked.filter(hasMark)
       StructType(struct.map { field =>
         candidates.find(candidate => resolver(candidate.name, field.name)).fold(field) { other =>
-          if (other.metadata.contains(TypeKey)) replacement(path :+ field.name, other)
-          else field.copy(dataType = inType(field.dataType, other.dataType, path :+ field.name))
+          if (other.metadata.contains(TypeKey))
+            replacement(path :+ field.name, other)
+          else
+            field.copy(dataType = inType(field.dataType, other.dataType, path :+ field.name))
         }
       })
     }
     def inType(dataType: DataType, marked: DataType, path: Vector[String]): DataType =
       (dataType, marked) match {
         case (struct: StructType, other: StructType) => inStruct(struct, other, path)
-        case (array: ArrayType, ArrayType(other, _)) => array
-            .copy(elementType = inType(array.elementType, other, path))
+        case (array: ArrayType, ArrayType(other, _)) =>
+          array.copy(elementType = inType(array.elementType, other, path))
         case (MapType(key, value, nullable), MapType(otherKey, otherValue, _)) =>
           MapType(inType(key, otherKey, path), inType(value, otherValue, path), nullable)
         case _ => dataType
@@ -61,13 +63,14 @@ private[spark] object Placeholders {
     inStruct(schema, marked, Vector.empty)
   }
 
-  private def hasMark(field: StructField): Boolean = field.metadata.contains(TypeKey) ||
-    hasMark(field.dataType)
+  private def hasMark(field: StructField): Boolean =
+    field.metadata.contains(TypeKey) || hasMark(field.dataType)
 
-  private def hasMark(dataType: DataType): Boolean = dataType match {
-    case struct: StructType => struct.exists(hasMark)
-    case ArrayType(element, _) => hasMark(element)
-    case MapType(key, value, _) => hasMark(key) || hasMark(value)
-    case _ => false
-  }
+  private def hasMark(dataType: DataType): Boolean =
+    dataType match {
+      case struct: StructType => struct.exists(hasMark)
+      case ArrayType(element, _) => hasMark(element)
+      case MapType(key, value, _) => hasMark(key) || hasMark(value)
+      case _ => false
+    }
 }

@@ -1,9 +1,9 @@
 package io.sluice.spark
 
-import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.util.CaseInsensitiveMap
 import org.apache.spark.sql.execution.datasources.{FileFormat, PartitionedFile}
 import org.apache.spark.sql.execution.datasources.parquet.{ParquetFileFormat, ParquetReadSupport}
 import org.apache.spark.sql.sources.Filter
@@ -19,7 +19,9 @@ private[spark] final class ReadSpec(
     readPartitionSchema: StructType) {
 
   private val conf = session.sessionState.conf
-  private val hadoopConf: Configuration = session.sessionState.newHadoopConfWithOptions(options)
+  // As in `read.parquet`, options reach the reader's configuration with their keys in lower case.
+  private val hadoopConf = session.sessionState
+    .newHadoopConfWithOptions(CaseInsensitiveMap(options))
   private val storage = Storage.of(hadoopConf)
   private val fallback = Fallback.of(conf)
 

@@ -18,7 +18,7 @@ private[spark] object ScanRequest {
       options: Map[String, String],
       hadoopConf: Configuration): Array[Byte] = {
     val parquetOptions = new ParquetOptions(options, conf)
-    // Spark takes these from the Hadoop configuration, so read options can set them.
+    // Spark takes these from the Hadoop configuration, which has the SQL settings in it too.
     def flag(key: String) = hadoopConf.getBoolean(key, false)
     val settings = Json.obj(
       "batchRows" -> conf.parquetVectorizedReaderBatchSize,

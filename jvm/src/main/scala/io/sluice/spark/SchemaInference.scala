@@ -1,10 +1,7 @@
 package io.sluice.spark
 
-import java.io.IOException
-
 import scala.util.{Failure, Success, Try}
 
-import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.{FileStatus, Path}
 import org.apache.parquet.HadoopReadOptions
 import org.apache.parquet.hadoop.{Footer, ParquetFileReader}
@@ -19,50 +16,51 @@ import org.slf4j.LoggerFactory
 
 /** Spark's schema inference, and our own footer reader for each file on which that fails. */
 private[spark] object SchemaInference {
-  private val log = LoggerFactory.getLogger(getClass.getName.stripSuffix("$"))
-
   def infer(
       session: SparkSession,
       options: Map[String, String],
       files: Seq[FileStatus]): Option[StructType] = {
     // Spark would take a valid file that it cannot open for a corrupt one, and skip it.
-    val strict = options.filter(!_._1.equalsIgnoreCase("ignoreCorruptFiles")) +
-      ("ignoreCorruptFiles" -> "false")
-    Try(ParquetUtils.inferSchema(session, strict, files)) match {
-      case Success(schema) => schema
-      case Failure(sparksError) => fileByFile(session, options, files, sparksError)
-    }
+    val strict =
+      options.filter(!_._1.equalsIgnoreCase("ignoreCorruptFiles")) +
+        ("ignoreCorruptFiles" -> "false")
+    Try(ParquetUtils.inferSchema(session, strict, files).map(usable(_, session.sessionState.conf)))
+      .getOrElse(fileByFile(session, options, files))
+  }
+
+  /** Spark 4.1 infers TIME, and then refuses the whole table unless that type is switched on. */
+  def usable(schema: StructType, conf: SQLConf): StructType = {
+    val allowsTime = conf.getConfString("spark.sql.timeType.enabled", "false").toBoolean
+    require(
+      allowsTime || !SparkInternals.contains(schema, _.typeName.startsWith("time(")),
+      "TIME is off")
+    schema
   }
 
   private def fileByFile(
       session: SparkSession,
       options: Map[String, String],
-      files: Seq[FileStatus],
-      sparksError: Throwable): Option[StructType] = {
+      files: Seq[FileStatus]): Option[StructType] = {
     val conf = session.sessionState.conf
     val parquetOptions = new ParquetOptions(options, conf)
     val hadoopConf = session.sessionState.newHadoopConfWithOptions(options)
-    val request = ScanRequest(new StructType(), conf, options, hadoopConf)
-    val (storage, shippedConf) = (Storage.of(hadoopConf), new SerializableConfiguration(hadoopConf))
+    val reader =
+      new FooterSchemas(
+        conf.getAllConfs,
+        new SerializableConfiguration(hadoopConf),
+        ScanRequest(new StructType(), conf, options, hadoopConf),
+        Storage.of(hadoopConf),
+        parquetOptions.ignoreCorruptFiles
+      )
     val paths = filesToRead(files.map(_.getPath), parquetOptions.mergeSchema, conf).map(_.toUri)
     val tasks = paths.size.min(session.sparkContext.defaultParallelism).max(1)
-    val settings = conf.getAllConfs
-    val inferred = session.sparkContext.parallelize(paths, tasks).mapPartitions { uris =>
-      val taskConf = new SQLConf()
-      settings.foreach { case (key, value) => taskConf.setConfString(key, value) }
-      val converter = new ParquetToSparkSchemaConverter(taskConf)
-      val schemas = uris.map(new Path(_)).map { path =>
-        Try(withSpark(path, shippedConf.value, converter)).toOption
-          .orElse(natively(path, storage, request))
-      }
-      schemas.toVector.distinct.iterator
-    }.collect()
-    if (inferred.contains(None) && !parquetOptions.ignoreCorruptFiles) throw sparksError
-    inferred.toSeq.flatten.reduceOption { (left, right) =>
-      def aligned(schema: StructType, other: StructType) = Placeholders
-        .adopt(schema, other, conf.resolver)
-      val alignedRight = aligned(right, left)
-      SparkInternals.merge(aligned(left, alignedRight), alignedRight, conf.caseSensitiveAnalysis)
+    val schemas = session.sparkContext.parallelize(paths, tasks).mapPartitions { uris =>
+      uris.flatMap(uri => reader.schemaOf(new Path(uri))).toVector.distinct.iterator
+    }
+    schemas.collect().reduceOption { (left, right) =>
+      val alignedRight = Placeholders.adopt(right, left, conf.resolver)
+      val alignedLeft = Placeholders.adopt(left, alignedRight, conf.resolver)
+      SparkInternals.merge(alignedLeft, alignedRight, conf.caseSensitiveAnalysis)
     }
   }
 
@@ -72,30 +70,58 @@ private[spark] object SchemaInference {
     def named(name: String) = sorted.filter(_.getName == name)
     val (metadata, common) = (named("_metadata"), named("_common_metadata"))
     val data = sorted.diff(metadata ++ common)
-    if (!merges) (common ++ metadata ++ data).take(1)
-    else data.filterNot(_ => conf.isParquetSchemaRespectSummaries) ++ metadata ++ common
+    if (!merges)
+      (common ++ metadata ++ data).take(1)
+    else
+      data.filterNot(_ => conf.isParquetSchemaRespectSummaries) ++ metadata ++ common
+  }
+}
+
+/** Reads one file's schema on an executor. */
+private final class FooterSchemas(
+    settings: Map[String, String],
+    hadoopConf: SerializableConfiguration,
+    request: Array[Byte],
+    storage: Storage,
+    skipsCorruptFiles: Boolean)
+    extends Serializable {
+
+  @transient
+  private lazy val conf = {
+    val conf = new SQLConf()
+    settings.foreach { case (key, value) => conf.setConfString(key, value) }
+    conf
   }
 
-  private def withSpark(
-      path: Path,
-      hadoopConf: Configuration,
-      converter: ParquetToSparkSchemaConverter): StructType = {
-    val options = HadoopReadOptions.builder(hadoopConf, path).build()
-    val reader = ParquetFileReader.open(HadoopInputFile.fromPath(path, hadoopConf), options)
-    try ParquetFileFormat.readSchemaFromFooter(new Footer(path, reader.getFooter), converter)
+  /** Where neither reader can tell the schema, the error is Spark's. */
+  def schemaOf(path: Path): Option[StructType] = {
+    val footer = Try(sparksFooter(path))
+    val converter = new ParquetToSparkSchemaConverter(conf)
+    val sparks = footer.map(ParquetFileFormat.readSchemaFromFooter(_, converter))
+      .map(SchemaInference.usable(_, conf))
+    (sparks.orElse(Try(natively(path))), footer) match {
+      case (Success(schema), _) => Some(schema)
+      case (_, Failure(corrupt: RuntimeException)) if skipsCorruptFiles =>
+        LoggerFactory.getLogger(getClass).warn(s"Skipped the corrupt footer of $path", corrupt)
+        None
+      case (_, Failure(corrupt: RuntimeException)) =>
+        throw SparkInternals.cannotReadFooter(path, corrupt)
+      case _ => Some(sparks.get)
+    }
+  }
+
+  private def sparksFooter(path: Path): Footer = {
+    val options = HadoopReadOptions.builder(hadoopConf.value, path).build()
+    val reader = ParquetFileReader.open(HadoopInputFile.fromPath(path, hadoopConf.value), options)
+    try new Footer(path, reader.getFooter)
     finally reader.close()
   }
 
-  /** None if the file is corrupt or out of the native library's reach. */
-  private def natively(path: Path, storage: Storage, request: Array[Byte]): Option[StructType] = {
+  private def natively(path: Path): StructType = {
     val scan = new NativeScan(request)
-    try {
-      val json = scan.inferSchema(storage.split(path, 0, 0))
-      Some(Placeholders.foundIn(DataType.fromJson(json).asInstanceOf[StructType], path.toString))
-    } catch {
-      case failure @ (_: IOException | _: SluiceUnsupportedException) =>
-        log.warn(s"Cannot infer a schema from $path: ${failure.getMessage}")
-        None
-    } finally scan.close()
+    val json =
+      try scan.inferSchema(storage.split(path, 0, 0))
+      finally scan.close()
+    Placeholders.foundIn(DataType.fromJson(json).asInstanceOf[StructType], path.toString)
   }
 }

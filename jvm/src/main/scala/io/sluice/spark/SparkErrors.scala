@@ -47,7 +47,8 @@ private[spark] object SparkErrors {
       case "corrupt" => new IOException(message)
       case "incompatible" => new RuntimeException(message)
       case "overflow" => new ArithmeticException(message)
-      case "mismatch" => new SchemaColumnConvertNotSupportedException(
+      case "mismatch" =>
+        new SchemaColumnConvertNotSupportedException(
           detail("path"),
           detail("stored"),
           detail("requested"))
@@ -55,8 +56,8 @@ private[spark] object SparkErrors {
       case "ambiguousId" => SparkInternals.ambiguousId(detail("id").toInt, detail("matches"))
       case "ancientValue" => DataSourceUtils.newRebaseExceptionInRead(detail("format"))
       case "unsupported" =>
-        val reason = error.get("detail").asText + place("column")
-          .fold("")(name => s" (column $name)")
+        val reason =
+          error.get("detail").asText + place("column").fold("")(name => s" (column $name)")
         new SluiceUnsupportedException(reason, place("file"))
       case "unreadable" => new SluiceException("SLUICE_UNREADABLE_COLUMN", message)
       case "storage" => new SluiceException("SLUICE_STORAGE_FAILED", message)

@@ -6,11 +6,12 @@ import org.apache.hadoop.fs.{ChecksumFileSystem, FileSystem, Path, RawLocalFileS
 /** Which files the native library can reach, and how it is told of one. */
 private[spark] final case class Storage(localFileSystem: String, verifiesChecksums: Boolean) {
 
-  def whyUnsupported(path: Path): Option[String] = path.toUri.getScheme match {
-    case "file" if Storage.StockFileSystems(localFileSystem) => None
-    case "file" => Some(s"the file system $localFileSystem is not native")
-    case scheme => Some(s"$scheme paths are not native")
-  }
+  def whyUnsupported(path: Path): Option[String] =
+    path.toUri.getScheme match {
+      case "file" if Storage.StockFileSystems(localFileSystem) => None
+      case "file" => Some(s"the file system $localFileSystem is not native")
+      case scheme => Some(s"$scheme paths are not native")
+    }
 
   /** The `Split` of the native library's `request.rs`. */
   def split(path: Path, start: Long, length: Long): Array[Byte] = {

@@ -19,20 +19,21 @@ private[spark] final class TaskReader(spec: TaskSpec) extends Closeable {
     .flatMap(openNatively(_, file)).getOrElse(openWithSpark[ColumnarBatch](file))
 
   /** It gives batches if the scan is vectorized, and otherwise rows. */
-  def openWithSpark[T](file: PartitionedFile): PartitionReader[T] = new PartitionReader[T] {
-    splitsLeftToSpark += 1
-    private val results: Iterator[Any] = spec.sparkReader(file)
-    private var current: T = _
+  def openWithSpark[T](file: PartitionedFile): PartitionReader[T] =
+    new PartitionReader[T] {
+      splitsLeftToSpark += 1
+      private val results: Iterator[Any] = spec.sparkReader(file)
+      private var current: T = _
 
-    override def next(): Boolean = results.hasNext && {
-      current = results.next().asInstanceOf[T]; true
+      override def next(): Boolean =
+        results.hasNext && { current = results.next().asInstanceOf[T]; true }
+      override def get(): T = current
+      override def close(): Unit =
+        results match {
+          case closeable: Closeable => closeable.close()
+          case _ =>
+        }
     }
-    override def get(): T = current
-    override def close(): Unit = results match {
-      case closeable: Closeable => closeable.close()
-      case _ =>
-    }
-  }
 
   /** By label. */
   def metrics: Seq[(String, Long)] = (TaskReader.SplitsLeftToSpark -> splitsLeftToSpark) +:

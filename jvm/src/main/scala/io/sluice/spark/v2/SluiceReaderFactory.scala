@@ -22,8 +22,8 @@ private[v2] final class SluiceReaderFactory(
 
   override def supportColumnarReads(partition: InputPartition): Boolean = isColumnar
 
-  override def createReader(partition: InputPartition): PartitionReader[InternalRow] =
-    forTask(_.createReader(partition))
+  override def createReader(partition: InputPartition): PartitionReader[InternalRow] = forTask(
+    _.createReader(partition))
 
   override def createColumnarReader(partition: InputPartition): PartitionReader[ColumnarBatch] =
     forTask(_.createColumnarReader(partition))
@@ -49,8 +49,8 @@ private[v2] final class SluiceReaderFactory(
 
       override def get(): T = files.get()
 
-      override def currentMetricsValues(): Array[CustomTaskMetric] = task.metrics
-        .map { case (label, value) => SluiceTaskMetric(label, value) }.toArray
+      override def currentMetricsValues(): Array[CustomTaskMetric] =
+        task.metrics.map { case (label, value) => SluiceTaskMetric(label, value) }.toArray
 
       override def close(): Unit =
         try files.close()

@@ -23,13 +23,14 @@ final case class SluiceScan(
     dataFilters: Seq[Expression])
     extends FileScan {
 
-  private val spec = new ReadSpec(
-    sparkSession,
-    options,
-    fileIndex.rootPaths,
-    dataSchema,
-    readDataSchema,
-    readPartitionSchema)
+  private val spec =
+    new ReadSpec(
+      sparkSession,
+      options,
+      fileIndex.rootPaths,
+      dataSchema,
+      readDataSchema,
+      readPartitionSchema)
 
   override def isSplitable(path: Path): Boolean = true
 
@@ -37,7 +38,11 @@ final case class SluiceScan(
     new SluiceReaderFactory(spec.forTasks(Nil), spec.isVectorized, new FileSourceOptions(options))
 
   override def supportedCustomMetrics(): Array[CustomMetric] = {
-    val native = if (spec.fallbackReason.isEmpty) NativeScan.metricLabels else Nil
+    val native =
+      if (spec.fallbackReason.isEmpty)
+        NativeScan.metricLabels
+      else
+        Nil
     (TaskReader.SplitsLeftToSpark +: native).map(new SluiceMetric(_)).toArray
   }
 
@@ -46,15 +51,16 @@ final case class SluiceScan(
   override def getMetaData(): Map[String, String] = super.getMetaData() + ("Reader" -> reader)
 
   /** Spark abbreviates each entry, but a reason is of no use cut short. */
-  override def description(): String = super.description().replaceFirst(", Reader: .*$", "") +
-    s", Reader: $reader"
+  override def description(): String =
+    super.description().replaceFirst(", Reader: .*$", "") + s", Reader: $reader"
 
   /** Equal scans share an exchange, so everything that can change the rows must count. */
-  override def equals(other: Any): Boolean = other match {
-    case scan: SluiceScan => super.equals(scan) && options == scan.options &&
-      dataSchema == scan.dataSchema
-    case _ => false
-  }
+  override def equals(other: Any): Boolean =
+    other match {
+      case scan: SluiceScan =>
+        super.equals(scan) && options == scan.options && dataSchema == scan.dataSchema
+      case _ => false
+    }
 
   override def hashCode(): Int = readDataSchema.hashCode()
 }

@@ -54,7 +54,11 @@ final case class SluiceTable(
       overridden ++ scanOptions.asCaseSensitiveMap.asScala)
   }
 
-  override def newWriteBuilder(info: LogicalWriteInfo): WriteBuilder =
-    ParquetTable(name, session, options, paths, suppliedSchema, fallbackFileFormat)
-      .newWriteBuilder(info)
+  override def newWriteBuilder(info: LogicalWriteInfo): WriteBuilder = ParquetTable(
+    name,
+    session,
+    options,
+    paths,
+    suppliedSchema,
+    fallbackFileFormat).newWriteBuilder(info)
 }

@@ -1,7 +1,8 @@
 package org.apache.spark.sql.sluice
 
+import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.errors.QueryExecutionErrors
-import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.types.{DataType, StructType}
 
 /** The few members of Spark's that Sluice needs and that are private to its `sql` package. */
 object SparkInternals {
@@ -10,6 +11,12 @@ object SparkInternals {
 
   def ambiguousId(id: Int, matches: String): Throwable = QueryExecutionErrors
     .foundDuplicateFieldInFieldIdLookupModeError(id, matches)
+
+  def cannotReadFooter(file: Path, cause: Exception): Throwable = QueryExecutionErrors
+    .cannotReadFooterForFileError(file, cause)
+
+  def contains(schema: StructType, test: DataType => Boolean): Boolean = schema
+    .existsRecursively(test)
 
   def merge(left: StructType, right: StructType, caseSensitive: Boolean): StructType =
     try left.merge(right, caseSensitive)
