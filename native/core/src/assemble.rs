@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, ListArray, StructArray, UInt32Array, new_null_array};
+use arrow_array::{
+    Array, ArrayRef, Int64Array, ListArray, StructArray, UInt32Array, new_null_array,
+};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::DataType as ArrowType;
 
@@ -12,40 +14,49 @@ use crate::literal::{Literal, literal_array};
 use crate::plan::{ShapeRef, Step};
 use crate::schema::child_field;
 
-/// A struct array of `rows` rows, with one child per step. `leaves` follows the plan's reads.
-pub fn assemble(steps: &[Step], leaves: &[Column], rows: usize) -> Result<ArrayRef> {
-    structure(steps, leaves, rows, None)
+pub struct Parts<'a> {
+    /// One per read of the plan.
+    pub leaves: &'a [Column],
+    /// Each row's position in the file.
+    pub positions: &'a dyn Fn() -> Vec<i64>,
+}
+
+/// A struct array of `rows` rows, with one child per step.
+pub fn assemble(steps: &[Step], parts: &Parts, rows: usize) -> Result<ArrayRef> {
+    structure(steps, parts, rows, None)
 }
 
 fn structure(
     fields: &[Step],
-    leaves: &[Column],
+    parts: &Parts,
     len: usize,
     nulls: Option<&NullBuffer>,
 ) -> Result<ArrayRef> {
-    let children = fields.iter().map(|field| build(field, leaves, len, nulls));
+    let children = fields.iter().map(|field| build(field, parts, len, nulls));
     struct_array(children.collect::<Result<_>>()?, nulls.cloned(), len)
 }
 
 fn build(
     step: &Step,
-    leaves: &[Column],
+    parts: &Parts,
     len: usize,
     parent_nulls: Option<&NullBuffer>,
 ) -> Result<ArrayRef> {
-    let shape_of = |shape: &ShapeRef| &leaves[shape.read].shapes[shape.shape];
+    let shape_of = |shape: &ShapeRef| &parts.leaves[shape.read].shapes[shape.shape];
     let array = match step {
-        Step::Leaf(read) => leaves[*read].values.clone(),
+        Step::Leaf(read) => parts.leaves[*read].values.clone(),
         Step::Fill { layout, value } => fill(layout, value, len, parent_nulls)?,
+        Step::RowIndex => Arc::new(Int64Array::from((parts.positions)())),
+        Step::Metadata(fields) => structure(fields, parts, len, None)?,
         Step::Struct { shape, fields } => {
             let shape = shape_of(shape);
-            structure(fields, leaves, shape.len, shape.nulls.as_ref())?
+            structure(fields, parts, shape.len, shape.nulls.as_ref())?
         }
         Step::List { shape, element } => {
-            collection(shape_of(shape), |len| build(element, leaves, len, None))?
+            collection(shape_of(shape), |len| build(element, parts, len, None))?
         }
         Step::Map { shape, entry } => {
-            collection(shape_of(shape), |len| structure(entry, leaves, len, None))?
+            collection(shape_of(shape), |len| structure(entry, parts, len, None))?
         }
     };
     // The JVM reads without bounds checks, so leaves that disagree must not reach it.

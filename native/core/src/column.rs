@@ -1,9 +1,13 @@
 //! The seam between the row-group loop and the decoders: every leaf is read through one trait.
 
-use arrow_array::ArrayRef;
-use arrow_buffer::{NullBuffer, OffsetBuffer};
+use std::ops::Range;
+use std::sync::Arc;
 
-use crate::error::Result;
+use arrow_array::{ArrayRef, BooleanArray, NullArray};
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer, OffsetBuffer};
+
+use crate::bits;
+use crate::error::{Error, Result};
 
 /// What to read of one leaf.
 #[derive(Clone, Debug, Default)]
@@ -16,7 +20,7 @@ pub struct ColumnRequest {
 }
 
 /// Some rows of one leaf.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Column {
     /// Stored values, unconverted, with one slot per row or, under a list, per element of the
     /// innermost one. A slot is null if the leaf or any struct above it is. Bytes are views.
@@ -26,11 +30,57 @@ pub struct Column {
 }
 
 impl Column {
+    pub fn empty() -> Self {
+        Self { values: Arc::new(NullArray::new(0)), shapes: Vec::new() }
+    }
+
+    /// The rows where `kept` is set, with or without their values. The shapes must start from the
+    /// top and leave none out, and for the values they must reach the leaf.
+    pub fn select(&self, kept: &BooleanBuffer, with_values: bool) -> Result<Self> {
+        let mut selected = Self::empty();
+        let mut kept = kept.clone();
+        let check_len = |kept: &BooleanBuffer, len| match kept.len() == len {
+            true => Ok(()),
+            false => Err(Error::corrupt("a column's levels do not describe whole rows")),
+        };
+        for Shape { len, nulls, offsets } in &self.shapes {
+            check_len(&kept, *len)?;
+            let nulls =
+                nulls.as_ref().map(|nulls| bits::select(nulls.inner(), &kept)).transpose()?;
+            let mut shape =
+                Shape { len: kept.count_set_bits(), nulls: nulls.map(Into::into), offsets: None };
+            if let Some(offsets) = offsets {
+                let lengths =
+                    kept.set_indices().map(|list| (offsets[list + 1] - offsets[list]) as usize);
+                shape.offsets = Some(OffsetBuffer::from_lengths(lengths));
+                kept = elements_of(&kept, offsets);
+            }
+            selected.shapes.push(shape);
+        }
+        if with_values {
+            check_len(&kept, self.values.len())?;
+            selected.values =
+                arrow_select::filter::filter(&self.values, &BooleanArray::new(kept, None))?;
+        }
+        Ok(selected)
+    }
+
     /// The row that holds a slot. The shapes must be those of every container, from the top.
     pub fn row_of_slot(&self, slot: usize) -> usize {
         let lists = self.shapes.iter().rev().filter_map(|shape| shape.offsets.as_ref());
         lists.fold(slot, |slot, offsets| offsets[1..].partition_point(|end| *end as usize <= slot))
     }
+}
+
+fn elements_of(lists: &BooleanBuffer, offsets: &[i32]) -> BooleanBuffer {
+    let len = offsets[lists.len()] as usize;
+    let mut elements = BooleanBufferBuilder::new(len);
+    for (first, end) in lists.set_slices() {
+        elements.append_n(offsets[first] as usize - elements.len(), false);
+        elements.append_n((offsets[end] - offsets[first]) as usize, true);
+    }
+    elements.append_n(len - elements.len(), false);
+    elements.finish()
 }
 
 /// A struct, list or map without its contents.
@@ -42,10 +92,12 @@ pub struct Shape {
     pub offsets: Option<OffsetBuffer<i32>>,
 }
 
-/// Reads one leaf of one row group, front to back. Each call may ask for any number of rows.
+/// Reads one leaf of one row group, front to back.
 pub trait ColumnReader: Send {
-    /// Passes over rows. The work is put off until the next read, so a trailing skip is free.
-    fn skip(&mut self, rows: usize);
+    /// The rows of `runs`, which are in order and after those read before. The rows between are
+    /// skipped, and a page that holds only such rows is not decompressed if that can be helped.
+    fn read(&mut self, runs: &[Range<usize>]) -> Result<Column>;
 
-    fn read(&mut self, rows: usize) -> Result<Column>;
+    /// The dictionary, if every value of the row group is known to be in it.
+    fn whole_dictionary(&mut self) -> Result<Option<ArrayRef>>;
 }

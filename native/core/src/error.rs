@@ -74,6 +74,11 @@ impl Error {
         &self.0.fault
     }
 
+    /// While the JVM's exception is pending, the only thing left to do is return.
+    pub fn is_java(&self) -> bool {
+        self.0.fault == Fault::Java
+    }
+
     pub fn in_file(mut self, file: &str) -> Self {
         self.0.file.get_or_insert_with(|| file.to_owned());
         self

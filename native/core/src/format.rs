@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::column::{ColumnReader, ColumnRequest};
 use crate::convert::Conversion;
 use crate::error::Result;
+use crate::literal::Literal;
 use crate::schema::DataType;
 
 /// A field of a file's own schema.
@@ -52,6 +53,20 @@ pub struct RowGroup {
     pub rows: usize,
 }
 
+/// What metadata says about some rows of a leaf that is not in a list.
+#[derive(Debug)]
+pub struct Summary {
+    /// Within the row group.
+    pub rows: Range<usize>,
+    pub nulls: Option<u64>,
+    /// No stored value is below the first or above the second.
+    pub bounds: Option<(Literal, Literal)>,
+    /// There may be a NaN, whatever the bounds say.
+    pub may_omit_nan: bool,
+    /// The bounds are the least and the greatest value themselves.
+    pub are_bounds_values: bool,
+}
+
 /// An open file whose footer has been read.
 pub trait DataFile: Send {
     /// The top-level fields.
@@ -61,6 +76,22 @@ pub trait DataFile: Send {
 
     /// The steps that take a leaf's stored values to a Spark type, as the replaced reader would.
     fn conversions(&self, leaf: usize, requested: &DataType) -> Vec<Conversion>;
+
+    /// The same for bounds and bloom keys. None if they say nothing about values of that type.
+    fn order(&self, leaf: usize, requested: &DataType) -> Option<Vec<Conversion>>;
+
+    fn summary(&self, group: RowGroup, leaf: usize) -> Result<Summary>;
+
+    /// One for each page, if there is an index of at most `most_bytes`.
+    fn page_summaries(
+        &self,
+        group: RowGroup,
+        leaf: usize,
+        most_bytes: u64,
+    ) -> Result<Option<Vec<Summary>>>;
+
+    /// False only if a bloom filter shows that the leaf has none of these stored values.
+    fn may_contain(&self, group: RowGroup, leaf: usize, values: &[Literal]) -> Result<bool>;
 
     /// The bytes that reading a leaf in every row group would fetch.
     fn stored_bytes(&self, leaf: usize) -> Result<u64>;

@@ -13,9 +13,10 @@ use serde::Deserialize;
 use crate::assemble::{list_array, struct_array};
 use crate::error::{Error, Result};
 
-#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub enum Literal {
+    #[default]
     Null,
     /// Also a boolean (0 or 1), an unscaled decimal, days or microseconds.
     Integer(i128),
@@ -27,15 +28,24 @@ pub enum Literal {
 }
 
 impl Literal {
-    fn integer(&self) -> Option<i128> {
+    pub fn of_double(value: f64) -> Self {
+        Self::Double(value.to_bits() as i64)
+    }
+
+    /// A struct's field. It is NULL if the struct is.
+    pub fn child(&self, position: usize) -> &Self {
+        self.children().get(position).unwrap_or(&Self::Null)
+    }
+
+    pub fn integer(&self) -> Option<i128> {
         if let Self::Integer(value) = self { Some(*value) } else { None }
     }
 
-    fn double(&self) -> Option<f64> {
+    pub fn double(&self) -> Option<f64> {
         if let Self::Double(bits) = self { Some(f64::from_bits(*bits as u64)) } else { None }
     }
 
-    fn bytes(&self) -> Option<&[u8]> {
+    pub fn bytes(&self) -> Option<&[u8]> {
         if let Self::Bytes(bytes) = self { Some(bytes) } else { None }
     }
 
@@ -69,8 +79,7 @@ pub fn literal_array(layout: &ArrowType, values: &[&Literal]) -> Result<ArrayRef
         }
         ArrowType::Struct(fields) => {
             let children = fields.iter().enumerate().map(|(index, field)| {
-                let column =
-                    values.iter().map(|v| v.children().get(index).unwrap_or(&Literal::Null));
+                let column = values.iter().map(|v| v.child(index));
                 literal_array(field.data_type(), &column.collect::<Vec<_>>())
             });
             struct_array(children.collect::<Result<_>>()?, nulls(), values.len())?

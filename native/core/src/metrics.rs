@@ -1,18 +1,43 @@
 //! What a scan counts. The JVM shows each counter in Spark's SQL tab under its label.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Metric {
     BytesRead,
+    SplitsRead,
+    GroupsSkippedByStatistics,
+    GroupsSkippedByDictionary,
+    GroupsSkippedByBloom,
+    GroupsSkippedByPageIndex,
+    GroupsAnsweredByFooter,
+    PagesSkippedByIndex,
+    PagesPassedOver,
     PagesDecompressed,
     RowsDecoded,
-    SplitsRead,
+    RowsReturned,
+    WaitMicros,
+    DecodeMicros,
 }
 
 /// In the order of [`Metric`].
-pub const LABELS: [&str; 4] =
-    ["bytes read natively", "pages decompressed", "rows decoded", "splits read natively"];
+pub const LABELS: [&str; 14] = [
+    "bytes read natively",
+    "splits read natively",
+    "row groups skipped by statistics",
+    "row groups skipped by dictionary",
+    "row groups skipped by bloom filter",
+    "row groups skipped by page index",
+    "row groups answered by footer",
+    "pages skipped by page index",
+    "pages passed over in all columns",
+    "pages decompressed",
+    "rows decoded",
+    "rows returned",
+    "I/O wait, microseconds",
+    "decode time, microseconds",
+];
 
 #[derive(Debug, Default)]
 pub struct Metrics([AtomicU64; LABELS.len()]);
@@ -29,4 +54,27 @@ impl Metrics {
     pub fn values(&self) -> [u64; LABELS.len()] {
         std::array::from_fn(|index| self.0[index].load(Relaxed))
     }
+
+    pub fn time_waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
+        let (micros, result) = timed(wait);
+        self.add(Metric::WaitMicros, micros);
+        result
+    }
+
+    /// Counts the time that `work` does not spend waiting.
+    pub fn time_decoding<T>(&self, work: impl FnOnce() -> T) -> T {
+        let waited = self.get(Metric::WaitMicros);
+        let (micros, result) = timed(work);
+        self.add(
+            Metric::DecodeMicros,
+            micros.saturating_sub(self.get(Metric::WaitMicros) - waited),
+        );
+        result
+    }
+}
+
+fn timed<T>(work: impl FnOnce() -> T) -> (u64, T) {
+    let start = Instant::now();
+    let result = work();
+    ((start.elapsed().as_nanos() as u64 + 500) / 1000, result)
 }

@@ -3,16 +3,26 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::aggregate::Aggregation;
 use crate::error::{Error, Result};
+use crate::filter::Predicate;
+use crate::literal::Literal;
+
+/// The names from a top-level field of the schema down through structs, spelled as it spells them.
+pub type ColumnPath = Vec<String>;
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ScanRequest {
     pub spark_version: String,
-    /// The pruned read schema, in Spark's own JSON form.
+    /// The pruned read schema in Spark's own JSON form, with the fields that only the filter uses.
     pub schema: serde_json::Value,
     #[serde(default)]
     pub settings: Settings,
+    pub filter: Option<Predicate>,
+    pub aggregation: Option<Aggregation>,
+    /// A split may stop once it has returned this many rows.
+    pub limit: Option<usize>,
 }
 
 /// The Spark settings that change what a read returns. Defaults are those of Spark 4.
@@ -33,6 +43,17 @@ pub struct Settings {
     pub int96_as_timestamp: bool,
     pub infer_timestamp_ntz: bool,
     pub nanos_as_long: bool,
+    pub skipping: Vec<Skipping>,
+}
+
+/// The kinds of metadata by which rows may be skipped.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub enum Skipping {
+    Statistics,
+    Dictionaries,
+    Blooms,
+    Pages,
 }
 
 impl Default for Settings {
@@ -51,6 +72,12 @@ impl Default for Settings {
             int96_as_timestamp: true,
             infer_timestamp_ntz: true,
             nanos_as_long: false,
+            skipping: vec![
+                Skipping::Statistics,
+                Skipping::Dictionaries,
+                Skipping::Blooms,
+                Skipping::Pages,
+            ],
         }
     }
 }
@@ -76,6 +103,9 @@ pub struct Split {
     pub location: Location,
     pub start: u64,
     pub length: u64,
+    /// The values of the fields of `_metadata` that are the same for every row.
+    #[serde(default)]
+    pub metadata: Literal,
 }
 
 #[derive(Debug, Deserialize)]

@@ -4,22 +4,23 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 
-use crate::assemble::assemble;
+use crate::aggregate::{Aggregation, Aggregator};
+use crate::assemble::struct_array;
 use crate::behaviour::Behaviours;
 use crate::calendar::Calendars;
-use crate::column::{Column, ColumnReader};
-use crate::convert::convert;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::filter::Predicate;
 use crate::format::{DataFile, RowGroup};
 use crate::metrics::{Metric, Metrics};
 use crate::parquet::ParquetFile;
-use crate::plan::{LeafRead, ReadPlan, resolve};
-use crate::request::{ScanRequest, Settings, Split};
+use crate::plan::ReadPlan;
+use crate::request::{ScanRequest, Settings, Skipping, Split};
+use crate::row_group::GroupReader;
 use crate::schema::Field;
 use crate::storage;
 
-/// A batch's strings pin the pages that hold them, so large values get fewer rows per batch.
-const BATCH_BYTES: u64 = 64 << 20;
+/// Spark can kill a task only between batches, so one comes after this many steps, even if empty.
+const STEPS_PER_BATCH: usize = 256;
 
 /// What every part of a scan may consult.
 pub(crate) struct Context {
@@ -29,18 +30,27 @@ pub(crate) struct Context {
     pub metrics: Arc<Metrics>,
 }
 
+/// What is asked of every file.
+pub(crate) struct Query {
+    pub schema: Vec<Field>,
+    pub filter: Option<Predicate>,
+    pub aggregation: Option<Aggregation>,
+    pub limit: Option<usize>,
+}
+
 pub struct Scan {
-    schema: Vec<Field>,
+    query: Query,
     context: Arc<Context>,
 }
 
 impl Scan {
     /// Fails as unsupported if no file could be read natively with this request.
     pub fn new(request: ScanRequest, calendars: Box<dyn Calendars>) -> Result<Self> {
-        let behaviours = Behaviours::of(&request.spark_version, &request.settings)?;
-        let context =
-            Context { settings: request.settings, behaviours, calendars, metrics: Arc::default() };
-        Ok(Self { schema: Field::parse_all(&request.schema)?, context: Arc::new(context) })
+        let ScanRequest { spark_version, schema, settings, filter, aggregation, limit } = request;
+        let behaviours = Behaviours::of(&spark_version, &settings)?;
+        let context = Context { settings, behaviours, calendars, metrics: Arc::default() };
+        let query = Query { schema: Field::parse_all(&schema)?, filter, aggregation, limit };
+        Ok(Self { query, context: Arc::new(context) })
     }
 
     pub fn metrics(&self) -> &Metrics {
@@ -57,11 +67,17 @@ impl Scan {
     /// Plans a split from its footer. Only here can a file turn out to be unsupported, and every
     /// split of a file gets the same verdict.
     pub fn open(&self, split: &Split) -> Result<SplitReader> {
+        self.metrics()
+            .time_decoding(|| self.plan(split))
+            .map_err(|error| error.in_file(&split.name))
+    }
+
+    fn plan(&self, split: &Split) -> Result<SplitReader> {
         let file = Box::new(self.open_file(split)?);
-        let in_file = |error: crate::error::Error| error.in_file(&split.name);
-        let plan = resolve(&self.schema, file.as_ref(), &self.context).map_err(in_file)?;
-        let range = split.start..split.start.saturating_add(split.length);
-        let groups = file.row_groups(range).map_err(in_file)?;
+        let plan = ReadPlan::new(&self.query, &split.metadata, file.as_ref(), &self.context)?;
+        let groups = file.row_groups(split.start..split.start.saturating_add(split.length))?;
+        let aggregator =
+            self.query.aggregation.as_ref().map(|a| Aggregator::new(a, &self.query.schema));
         tracing::debug!(
             "reading {} leaves in {} row groups of {}",
             plan.reads.len(),
@@ -76,6 +92,9 @@ impl Scan {
             plan,
             groups: groups.into_iter(),
             current: None,
+            rows_wanted: self.query.limit.unwrap_or(usize::MAX),
+            aggregator: aggregator.transpose()?,
+            failure: None,
         })
     }
 }
@@ -86,70 +105,77 @@ pub struct SplitReader {
     file: Box<dyn DataFile>,
     plan: ReadPlan,
     groups: std::vec::IntoIter<RowGroup>,
-    current: Option<OpenGroup>,
-}
-
-struct OpenGroup {
-    /// One per read of the plan.
-    readers: Vec<Box<dyn ColumnReader>>,
-    /// The position in the file of the next row.
-    next_row: u64,
-    rows_left: usize,
-    batch_rows: usize,
+    current: Option<GroupReader>,
+    rows_wanted: usize,
+    aggregator: Option<Aggregator>,
+    /// Held back while the aggregates of the rows before it are returned, because Spark keeps
+    /// those rows when it skips the rest of a corrupt file.
+    failure: Option<Error>,
 }
 
 impl SplitReader {
-    /// The next rows, as a struct array with one child per field of the read schema.
+    /// The next rows, as a struct array with one child per output column. An empty one has none.
     pub fn next_batch(&mut self) -> Result<Option<ArrayRef>> {
-        self.advance().map_err(|error| error.in_file(&self.name))
+        let metrics = self.context.metrics.clone();
+        let batch = match self.failure.take() {
+            Some(failure) => Err(failure),
+            None => metrics.time_decoding(|| self.advance()),
+        };
+        let batch = match (batch, &mut self.aggregator) {
+            (Err(failure), Some(aggregator)) if !aggregator.is_empty() && !failure.is_java() => {
+                self.failure = Some(failure);
+                aggregator.flush()
+            }
+            (batch, _) => batch,
+        };
+        let batch = batch.map_err(|error| error.in_file(&self.name))?;
+        metrics.add(Metric::RowsReturned, batch.as_ref().map_or(0, |batch| batch.len() as u64));
+        Ok(batch)
     }
 
     fn advance(&mut self) -> Result<Option<ArrayRef>> {
-        loop {
-            if let Some(group) = self.current.as_mut().filter(|group| group.rows_left > 0) {
-                return group.next_batch(&self.plan, &self.context).map(Some);
+        for _ in 0..STEPS_PER_BATCH {
+            if self.rows_wanted == 0 {
+                return Ok(None);
             }
-            self.current = None;
-            let Some(group) = self.groups.next() else { return Ok(None) };
-            self.current = Some(self.open_group(group)?);
-        }
-    }
-
-    fn open_group(&self, group: RowGroup) -> Result<OpenGroup> {
-        let mut readers = Vec::with_capacity(self.plan.reads.len());
-        let mut bytes = 0u64;
-        for read in &self.plan.reads {
-            let reader = self.file.open_column(group, &read.request);
-            readers.push(reader.map_err(|error| error.in_column(&read.name))?);
-            bytes = bytes.saturating_add(self.file.decompressed_bytes(group, read.request.leaf)?);
-        }
-        let row_bytes = bytes / group.rows.max(1) as u64 + 1;
-        let batch_rows = self.context.settings.batch_rows.min((BATCH_BYTES / row_bytes) as usize);
-        Ok(OpenGroup {
-            readers,
-            next_row: group.first_row,
-            rows_left: group.rows,
-            batch_rows: batch_rows.max(1),
-        })
-    }
-}
-
-impl OpenGroup {
-    fn next_batch(&mut self, plan: &ReadPlan, context: &Context) -> Result<ArrayRef> {
-        let rows = self.rows_left.min(self.batch_rows);
-        let first_row = self.next_row;
-        let read_leaf = |(read, reader): (&LeafRead, &mut Box<dyn ColumnReader>)| {
-            let converted = |column: Column| {
-                let row_of = |row| first_row + row as u64;
-                convert(column, &read.conversions, context.calendars.as_ref(), &row_of)
+            let Some(group) = self.current.as_mut().filter(|group| !group.is_done()) else {
+                self.current = None;
+                match self.groups.next() {
+                    Some(group) => self.current = self.open_group(group)?,
+                    None => return self.aggregator.as_mut().map_or(Ok(None), Aggregator::flush),
+                }
+                continue;
             };
-            reader.read(rows).and_then(converted).map_err(|error| error.in_column(&read.name))
-        };
-        let leaves: Vec<_> =
-            plan.reads.iter().zip(&mut self.readers).map(read_leaf).collect::<Result<_>>()?;
-        self.rows_left -= rows;
-        self.next_row += rows as u64;
-        context.metrics.add(Metric::RowsDecoded, rows as u64);
-        assemble(&plan.columns, &leaves, rows)
+            let Some(batch) = group.next_batch(&self.plan, &self.context, self.rows_wanted)? else {
+                continue;
+            };
+            let Some(aggregator) = &mut self.aggregator else {
+                self.rows_wanted = self.rows_wanted.saturating_sub(batch.len());
+                return Ok(Some(batch));
+            };
+            aggregator.add(&batch)?;
+            if aggregator.is_full() {
+                return aggregator.flush();
+            }
+        }
+        struct_array(Vec::new(), None, 0).map(Some)
+    }
+
+    /// None if the footer gives all that is needed of the row group.
+    fn open_group(&mut self, group: RowGroup) -> Result<Option<GroupReader>> {
+        let reader = GroupReader::open(self.file.as_ref(), group, &self.plan, &self.context)?;
+        if let Some(aggregator) = self.aggregator.as_mut().filter(|_| reader.keeps_every_row()) {
+            let trusts_statistics = self.context.settings.skipping.contains(&Skipping::Statistics);
+            if aggregator.add_from_footer(
+                self.file.as_ref(),
+                group,
+                &self.plan,
+                trusts_statistics,
+            )? {
+                self.context.metrics.add(Metric::GroupsAnsweredByFooter, 1);
+                return Ok(None);
+            }
+        }
+        Ok(Some(reader))
     }
 }

@@ -51,6 +51,33 @@ pub struct Field {
     pub id: Option<i32>,
     /// The value in a file that lacks this field.
     pub default: Literal,
+    pub role: Role,
+}
+
+/// Why a field is in the schema.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Output,
+    /// The filter tests it, or fields inside it.
+    Filter,
+    /// The filter only asks whether it is NULL.
+    NullTest,
+    /// Spark's `_metadata`, which no file holds.
+    Metadata,
+}
+
+/// A field under structs, and its position at each level.
+pub fn locate<'a>(mut fields: &'a [Field], path: &[String]) -> Result<(Vec<usize>, &'a Field)> {
+    let unknown = || Error::bug(format!("the schema has no field {path:?}"));
+    let (mut positions, mut found) = (Vec::new(), None);
+    for name in path {
+        let position = fields.iter().position(|field| field.name == *name).ok_or_else(unknown)?;
+        positions.push(position);
+        found = Some(&fields[position]);
+        fields =
+            if let DataType::Struct(inner) = &fields[position].data_type { inner } else { &[] };
+    }
+    Ok((positions, found.ok_or_else(unknown)?))
 }
 
 impl Field {
@@ -76,6 +103,12 @@ impl Field {
             nullable: json["nullable"].as_bool().unwrap_or(true),
             id,
             default,
+            role: match metadata["sluice.role"].as_str() {
+                Some("filter") => Role::Filter,
+                Some("nullTest") => Role::NullTest,
+                Some("metadata") => Role::Metadata,
+                _ => Role::Output,
+            },
         })
     }
 

@@ -63,7 +63,7 @@ impl ToDecimal {
 }
 
 #[inline]
-fn big_endian(bytes: &[u8]) -> Result<i128> {
+pub fn big_endian(bytes: &[u8]) -> Result<i128> {
     if let Ok(full) = bytes.try_into() {
         return Ok(i128::from_be_bytes(full));
     }

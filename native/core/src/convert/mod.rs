@@ -1,6 +1,7 @@
 //! Turns stored values into Spark's. A conversion fails only on a value that it is given.
 
 mod decimal;
+mod order;
 mod time;
 pub mod wide_timestamp;
 
@@ -16,7 +17,8 @@ use crate::calendar::{Adjustment, Calendars};
 use crate::column::Column;
 use crate::error::{Error, Fault, Result};
 
-pub use decimal::{ToDecimal, Unscaled};
+pub use decimal::{ToDecimal, Unscaled, big_endian};
+pub use order::{Bounds, convert_bounds, stored_values};
 pub use time::{Ancient, TimeUnit};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -89,6 +91,19 @@ pub fn convert(
         };
     }
     Ok(column)
+}
+
+/// Converts values that may not be in any row, such as a dictionary's. None if one of them fails.
+pub fn convert_values(
+    values: ArrayRef,
+    conversions: &[Conversion],
+    calendars: &dyn Calendars,
+) -> Result<Option<ArrayRef>> {
+    match convert(Column { values, shapes: Vec::new() }, conversions, calendars, &|_| 0) {
+        Ok(column) => Ok(Some(column.values)),
+        Err(error) if error.is_java() => Err(error),
+        Err(_) => Ok(None),
+    }
 }
 
 fn numbers<T: ArrowPrimitiveType>(values: &ArrayRef) -> Result<&PrimitiveArray<T>> {

@@ -9,12 +9,12 @@ use super::{byte_views, numbers};
 use crate::calendar::{Adjustment, Calendars};
 use crate::error::{Error, Fault, Result};
 
-const MICROS_PER_DAY: i64 = 86_400_000_000;
+pub const MICROS_PER_DAY: i64 = 86_400_000_000;
 const JULIAN_DAY_OF_EPOCH: i32 = 2_440_588;
 /// From 1582-10-15 on, both calendars number the days alike.
-const FIRST_SHARED_DAY: i32 = -141_427;
+pub const FIRST_SHARED_DAY: i32 = -141_427;
 /// From 1900-01-01 UTC on, Java's old and new time zones agree as well.
-const FIRST_SHARED_MICROS: i64 = -2_208_988_800_000_000;
+pub const FIRST_SHARED_MICROS: i64 = -2_208_988_800_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TimeUnit {

@@ -15,7 +15,20 @@ pub fn decode(bytes: [u8; BYTES]) -> i128 {
     i128::from_le_bytes(high_aligned) >> 32
 }
 
-/// To 64 bits, as floored microseconds or else in the stored unit. It never wraps.
+pub fn encode(value: i128) -> [u8; BYTES] {
+    std::array::from_fn(|byte| value.to_le_bytes()[byte])
+}
+
+/// To floored microseconds, or else unchanged.
+pub(super) fn scale(stored: i128, unit: TimeUnit, to_micros: bool) -> i128 {
+    match unit {
+        TimeUnit::Millis if to_micros => stored * 1000,
+        TimeUnit::Nanos if to_micros => stored.div_euclid(1000),
+        _ => stored,
+    }
+}
+
+/// Scales to 64 bits. It never wraps.
 pub(super) fn narrow(
     values: &ArrayRef,
     unit: TimeUnit,
@@ -24,12 +37,7 @@ pub(super) fn narrow(
 ) -> Result<ArrayRef> {
     try_map_bytes::<Int64Type>(values, |slot, bytes| {
         let stored = decode(exactly(bytes)?);
-        let value = match unit {
-            TimeUnit::Millis if to_micros => stored * 1000,
-            TimeUnit::Nanos if to_micros => stored.div_euclid(1000),
-            _ => stored,
-        };
-        i64::try_from(value)
+        i64::try_from(scale(stored, unit, to_micros))
             .map_err(|_| too_large(stored, unit, to_micros, row_of_slot(slot)).into())
     })
 }

@@ -11,7 +11,7 @@ use crate::convert::{Ancient, Conversion, TimeUnit, ToDecimal, Unscaled};
 use crate::error::Fault;
 use crate::request::RebaseMode;
 use crate::scan::Context;
-use crate::schema::{DataType, INT_DIGITS, LONG_DIGITS};
+use crate::schema::{DataType, INT_DIGITS, LONG_DIGITS, MAX_DIGITS};
 
 /// The digits of the widest int and bigint, as Spark counts them when it widens one to a decimal.
 const INT_AS_DECIMAL_DIGITS: i32 = 10;
@@ -59,6 +59,31 @@ impl Rules {
                 requested: requested.to_string(),
             })]
         })
+    }
+
+    /// The conversions for a leaf's bounds and bloom keys, where a decimal or a timestamp in bytes
+    /// is already a number. None if the order of its statistics is unknown or not the read type's.
+    pub fn order(&self, leaf: &Leaf, requested: &DataType) -> Option<Vec<Conversion>> {
+        use {Annotation as A, DataType as T, Physical as P};
+        let accepted = self.accepted(leaf, requested);
+        let is_integer = matches!(requested, T::Byte | T::Short | T::Int | T::Long);
+        match (leaf.physical, leaf.annotation, requested) {
+            (P::Int96, ..) | (_, A::Opaque | A::Float16 | A::Interval | A::Null, _) => None,
+            (_, A::Decimal { .. } | A::Timestamp { .. }, T::String | T::Binary) => None,
+            // The widths of which Spark drops bytes: see `Unscaled::BigEndianAsLong`.
+            (P::FixedBytes(width), _, T::Decimal { precision: ..=LONG_DIGITS, .. })
+                if width > 8 && width % 8 != 0 =>
+            {
+                None
+            }
+            _ if accepted.is_some() => accepted,
+            // Spark skips by these bounds although it would refuse the values.
+            (P::Int32, A::None | A::Int { signed: true, .. }, _) if is_integer => Some(vec![]),
+            (_, A::Decimal { scale, .. }, T::Decimal { scale: wanted, .. }) if scale == *wanted => {
+                self.decimal(leaf, MAX_DIGITS, scale).or(Some(vec![]))
+            }
+            _ => None,
+        }
     }
 
     fn accepted(&self, leaf: &Leaf, requested: &DataType) -> Option<Vec<Conversion>> {

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use arrow_buffer::Buffer;
 
+use super::statistics::Statistics;
 use super::thrift::{Kind, Malformed, Parsed, Reader};
 use super::types::Element;
 use crate::error::{Error, Result};
@@ -24,6 +25,8 @@ pub struct Footer {
     pub created_by: Option<String>,
     /// Places in `bytes`, because a value can hold a whole schema.
     key_values: Vec<(Range<usize>, Option<Range<usize>>)>,
+    /// By leaf: whether its bounds are in an order that this code knows.
+    known_orders: Vec<bool>,
     is_encrypted: bool,
 }
 
@@ -45,11 +48,25 @@ pub struct Chunk<'a> {
     pub values: u64,
     pub compressed_bytes: u64,
     pub decompressed_bytes: u64,
+    pub statistics: Statistics<'a>,
+    pub column_index: Option<Range<u64>>,
+    pub offset_index: Option<Range<u64>>,
+    pub bloom_offset: Option<u64>,
+    /// From the count of pages by encoding, if the writer gave one.
+    has_other_pages: Option<bool>,
     data_offset: u64,
     dictionary_offset: Option<i64>,
 }
 
 impl Chunk<'_> {
+    /// Whether every data page holds dictionary keys.
+    pub fn is_all_dictionary(&self) -> bool {
+        // Old files list PLAIN_DICTIONARY for the dictionary too, so PLAIN there means data pages.
+        let by_encodings =
+            || self.encodings.contains(&2) && self.encodings.iter().all(|id| (2..=4).contains(id));
+        self.has_other_pages.map_or_else(by_encodings, |has_others| !has_others)
+    }
+
     /// Where the first page is. Some writers give a dictionary offset of 0 for "none".
     pub fn start(&self) -> u64 {
         let dictionary = self.dictionary_offset.filter(|offset| *offset > 0);
@@ -86,6 +103,7 @@ impl Footer {
                 (4, Kind::List) => groups = Some(reader.list(parse_group)?),
                 (5, Kind::List) => footer.key_values = reader.list(parse_key_value)?,
                 (6, Kind::Binary) => footer.created_by = Some(reader.string()?),
+                (7, Kind::List) => footer.known_orders = reader.list(is_known_order)?,
                 _ => {
                     footer.is_encrypted |= field == 8;
                     reader.skip(kind)?;
@@ -101,6 +119,11 @@ impl Footer {
         let is_key = |place: &Range<usize>| &self.bytes[place.clone()] == key.as_bytes();
         let (_, value) = self.key_values.iter().rfind(|(place, _)| is_key(place))?;
         Some(String::from_utf8_lossy(&self.bytes[value.clone()?]).into_owned())
+    }
+
+    /// None if the file does not say in what order a leaf's bounds are.
+    pub fn has_type_order(&self, leaf: usize) -> Option<bool> {
+        self.known_orders.get(leaf).copied()
     }
 
     pub fn chunk(&self, group: usize, leaf: usize) -> Result<Chunk<'_>> {
@@ -129,6 +152,27 @@ impl Footer {
 
 fn malformed(how: Malformed) -> Error {
     Error::corrupt(format!("the footer {how}"))
+}
+
+/// The order of the type, or for floats IEEE 754's total order.
+fn is_known_order(reader: &mut Reader) -> Parsed<bool> {
+    let mut is_known = false;
+    reader.fields(|reader, member, kind| {
+        is_known = matches!(member, 1 | 2);
+        reader.skip(kind)
+    })?;
+    Ok(is_known)
+}
+
+/// Whether an entry of a chunk's page counts is for data pages that are not dictionary keys.
+fn counts_other_pages(reader: &mut Reader) -> Parsed<bool> {
+    let mut fields = [0; 3];
+    reader.fields(|reader, field, kind| match (field, kind) {
+        (1..=3, Kind::Int) => reader.i64().map(|value| fields[field as usize - 1] = value),
+        _ => reader.skip(kind),
+    })?;
+    let [page_type, encoding, count] = fields;
+    Ok(matches!(page_type, 0 | 3) && !matches!(encoding, 2 | 8) && count != 0)
 }
 
 fn parse_key_value(reader: &mut Reader) -> Parsed<(Range<usize>, Option<Range<usize>>)> {
@@ -167,12 +211,18 @@ fn parse_group(reader: &mut Reader) -> Parsed<Group> {
 }
 
 fn parse_chunk<'a>(reader: &mut Reader<'a>) -> Parsed<Chunk<'a>> {
-    let mut chunk = Chunk::default();
+    let (mut chunk, mut indexes) = (Chunk::default(), [0; 4]);
     reader.fields(|reader, field, kind| match (field, kind) {
         (1, Kind::Binary) => reader.binary().map(|path| chunk.is_in_other_file = !path.is_empty()),
         (3, Kind::Struct) => parse_column_metadata(reader, &mut chunk),
+        (4..=7, Kind::Int) => reader.i64().map(|value| indexes[field as usize - 4] = value),
         _ => reader.skip(kind),
     })?;
+    let place = |start: i64, len: i64| {
+        (start > 0 && len > 0).then(|| start as u64..start as u64 + len as u64)
+    };
+    chunk.offset_index = place(indexes[0], indexes[1]);
+    chunk.column_index = place(indexes[2], indexes[3]);
     Ok(chunk)
 }
 
@@ -187,6 +237,14 @@ fn parse_column_metadata<'a>(reader: &mut Reader<'a>, chunk: &mut Chunk<'a>) -> 
             (7, Kind::Int) => chunk.compressed_bytes = reader.int()?,
             (9, Kind::Int) => chunk.data_offset = reader.int()?,
             (11, Kind::Int) => chunk.dictionary_offset = Some(reader.i64()?),
+            (12, Kind::Struct) => chunk.statistics = Statistics::parse(reader)?,
+            (13, Kind::List) => {
+                chunk.has_other_pages =
+                    reader.list(counts_other_pages)?.into_iter().reduce(|a, b| a || b)
+            }
+            (14, Kind::Int) => {
+                chunk.bloom_offset = reader.i64()?.try_into().ok().filter(|offset| *offset > 0)
+            }
             _ => reader.skip(kind)?,
         }
         Ok(())

@@ -1,13 +1,16 @@
 //! Parquet: its footer, pages and encodings, and Spark's rules for reading its types.
 
+mod bloom;
 mod codec;
 mod conversions;
 mod decode;
 mod footer;
 mod infer;
+mod offset_index;
 mod page_header;
 mod pages;
 mod schema;
+mod statistics;
 mod thrift;
 mod types;
 mod writer_quirks;
@@ -18,7 +21,8 @@ use std::sync::Arc;
 use crate::column::{ColumnReader, ColumnRequest};
 use crate::convert::Conversion;
 use crate::error::{Error, Result};
-use crate::format::{DataFile, Node, RowGroup};
+use crate::format::{DataFile, Node, RowGroup, Summary};
+use crate::literal::Literal;
 use crate::scan::Context;
 use crate::schema::DataType;
 use crate::storage::Source;
@@ -27,7 +31,9 @@ use conversions::Rules;
 use footer::{Chunk, Footer};
 use page_header::Encoding;
 use pages::Pages;
-use schema::Schema;
+use schema::{Leaf, Schema};
+use statistics::Statistics;
+use types::{Annotation, Physical};
 
 pub struct ParquetFile {
     source: Arc<dyn Source>,
@@ -51,6 +57,16 @@ impl ParquetFile {
         infer::infer(&self.schema, &self.context)
     }
 
+    /// Spark rebases a plain INT32 that it reads as a date, unless it comes from a dictionary.
+    fn escapes_rebase(&self, leaf: usize, requested: &DataType) -> bool {
+        let Leaf { physical, annotation, .. } = self.schema.leaves[leaf];
+        let is_coded = |group| self.chunk(group, leaf).is_ok_and(|chunk| chunk.is_all_dictionary());
+        (*requested == DataType::Date
+            && physical == Physical::Int32
+            && annotation != Annotation::Date)
+            && (0..self.footer.groups.len()).all(is_coded)
+    }
+
     fn chunk(&self, group: usize, leaf: usize) -> Result<Chunk<'_>> {
         self.footer.chunk(group, leaf)
     }
@@ -66,7 +82,61 @@ impl DataFile for ParquetFile {
     }
 
     fn conversions(&self, leaf: usize, requested: &DataType) -> Vec<Conversion> {
+        if self.escapes_rebase(leaf, requested) {
+            return Vec::new();
+        }
         self.rules.conversions(&self.schema.leaves[leaf], requested)
+    }
+
+    fn order(&self, leaf: usize, requested: &DataType) -> Option<Vec<Conversion>> {
+        if self.escapes_rebase(leaf, requested) {
+            return Some(Vec::new());
+        }
+        self.rules.order(&self.schema.leaves[leaf], requested)
+    }
+
+    fn summary(&self, group: RowGroup, leaf: usize) -> Result<Summary> {
+        let statistics = self.chunk(group.index, leaf)?.statistics;
+        Ok(statistics.summary(&self.schema.leaves[leaf], leaf, &self.footer, 0..group.rows))
+    }
+
+    fn page_summaries(
+        &self,
+        group: RowGroup,
+        leaf: usize,
+        most_bytes: u64,
+    ) -> Result<Option<Vec<Summary>>> {
+        let chunk = self.chunk(group.index, leaf)?;
+        let Some((bounds, offsets)) = chunk.column_index.zip(chunk.offset_index) else {
+            return Ok(None);
+        };
+        if (bounds.end - bounds.start).saturating_add(offsets.end - offsets.start) > most_bytes {
+            return Ok(None);
+        }
+        let starts = offset_index::read(self.source.as_ref(), offsets)?.into_iter();
+        let starts: Vec<_> =
+            starts.map(|page| page.first_row.min(group.rows)).chain([group.rows]).collect();
+        let pages: Vec<_> = starts.windows(2).map(|pair| pair[0]..pair[1]).collect();
+        let bytes = self.source.read_checked(bounds, "a column index")?;
+        let statistics = Statistics::parse_index(&mut thrift::Reader::at(&bytes, 0), &pages)
+            .map_err(|how| Error::corrupt(format!("a column index {how}")))?;
+        let summary = |(page, rows): (&Statistics, _)| {
+            page.summary(&self.schema.leaves[leaf], leaf, &self.footer, rows)
+        };
+        Ok(Some(statistics.iter().zip(pages).map(summary).collect()))
+    }
+
+    fn may_contain(&self, group: RowGroup, leaf: usize, values: &[Literal]) -> Result<bool> {
+        let chunk = self.chunk(group.index, leaf)?;
+        chunk.bloom_offset.map_or(Ok(true), |offset| {
+            bloom::may_contain(
+                self.source.as_ref(),
+                offset,
+                &self.schema.leaves[leaf],
+                values,
+                chunk.compressed_bytes,
+            )
+        })
     }
 
     fn stored_bytes(&self, leaf: usize) -> Result<u64> {

@@ -8,6 +8,7 @@ use arrow_buffer::Buffer;
 
 use super::codec::Codec;
 use super::footer::Chunk;
+use super::offset_index::{self, PageLocation};
 use super::page_header::{Encoding, PageHeader, PageKind};
 use super::thrift::{Malformed, Reader};
 use crate::error::{Error, Result};
@@ -51,6 +52,13 @@ pub struct Pages {
     peeked: Option<PageHeader>,
     /// Still compressed, because no page that is read may need it.
     dictionary: Option<(PageHeader, Buffer)>,
+    start: u64,
+    pub is_all_dictionary: bool,
+    /// Read at the first jump, from `index_place`.
+    index: Vec<PageLocation>,
+    index_place: Option<Range<u64>>,
+    /// Shrinks to nothing at a jump, and grows again with each page that is read in turn.
+    read_ahead: u64,
 }
 
 impl Pages {
@@ -65,12 +73,19 @@ impl Pages {
             window: (0, Buffer::default()),
             peeked: None,
             dictionary: None,
+            start: chunk.start(),
+            is_all_dictionary: chunk.is_all_dictionary(),
+            index: Vec::new(),
+            index_place: chunk.offset_index.clone(),
+            read_ahead: WINDOW_BYTES,
         })
     }
 
     /// The header of the next data page.
     pub fn peek(&mut self) -> Result<Option<PageHeader>> {
-        while self.peeked.is_none() && self.values_left > 0 {
+        // After a jump the count of values is lost, but the index knows the end.
+        let end = self.index.last().map_or(u64::MAX, |last| last.bytes.end);
+        while self.peeked.is_none() && self.values_left > 0 && self.position < end {
             let header = self.read_header()?;
             match header.kind {
                 PageKind::Dictionary => self.dictionary = Some((header, self.read_body(&header)?)),
@@ -87,6 +102,32 @@ impl Pages {
     /// Passes over the page that was peeked.
     pub fn skip(&mut self) {
         self.position += self.peeked.take().map_or(0, |header| header.compressed_bytes as u64);
+        self.context.metrics.add(Metric::PagesPassedOver, 1);
+    }
+
+    /// Goes straight to the page that holds row `target`, if there is an offset index and that page
+    /// starts after row `current`. Returns the page's first row.
+    pub fn jump(&mut self, current: usize, target: usize) -> Result<Option<usize>> {
+        if let Some(place) = self.index_place.take() {
+            self.index = offset_index::read(self.source.as_ref(), place)?;
+        }
+        let pages_from = |row| self.index.partition_point(|page| page.first_row <= row);
+        let (opened, reached) = (pages_from(current), pages_from(target));
+        if reached == opened {
+            return Ok(None);
+        }
+        let passed = self.index[..reached - 1]
+            .iter()
+            .rev()
+            .take_while(|page| page.bytes.end > self.position);
+        self.context.metrics.add(Metric::PagesPassedOver, passed.count() as u64);
+        let PageLocation { bytes, first_row } = &self.index[reached - 1];
+        let (bytes, first_row) = (bytes.clone(), *first_row);
+        (self.position, self.peeked, self.read_ahead) = (bytes.start, None, 0);
+        if (self.held_from(bytes.start).len() as u64) < bytes.end - bytes.start {
+            self.fetch(bytes)?;
+        }
+        Ok(Some(first_row))
     }
 
     /// The next data page of a column whose levels have these widths in bits.
@@ -120,8 +161,25 @@ impl Pages {
         Ok(Some(DataPage { levels, repetitions, definitions, encoding, values: bytes }))
     }
 
-    /// The dictionary's plain values and their count. It can be taken once.
+    /// Fetches the dictionary if it was jumped over or nothing has been read yet.
+    pub fn has_dictionary(&mut self) -> Result<bool> {
+        if self.dictionary.is_none() {
+            let resumed = (self.position, self.window.clone());
+            self.position = self.start;
+            let header = self.read_header()?;
+            if header.kind == PageKind::Dictionary {
+                self.dictionary = Some((header, self.read_body(&header)?));
+            }
+            if resumed.0 != self.start || self.dictionary.is_none() {
+                (self.position, self.window) = resumed;
+            }
+        }
+        Ok(self.dictionary.is_some())
+    }
+
+    /// The dictionary's plain values and their count.
     pub fn take_dictionary(&mut self) -> Result<(Buffer, usize)> {
+        self.has_dictionary()?;
         let missing = || Error::corrupt("a page refers to a dictionary that is missing");
         let (header, body) = self.dictionary.take().ok_or_else(missing)?;
         Ok((self.decompress(body, header.decompressed_bytes)?, header.values))
@@ -136,7 +194,7 @@ impl Pages {
         let stated_left = self.stated_end.saturating_sub(self.position);
         // A small chunk comes in one piece.
         let mut len =
-            if (1..=WINDOW_BYTES).contains(&stated_left) { stated_left } else { HEADER_BYTES };
+            if (1..=self.read_ahead).contains(&stated_left) { stated_left } else { HEADER_BYTES };
         loop {
             let held = self.held_from(self.position);
             let mut reader = Reader::at(held, 0);
@@ -170,11 +228,12 @@ impl Pages {
             )));
         }
         if self.held_from(start).len() < len {
-            let ahead = if len < SMALL_PAGE_BYTES { WINDOW_BYTES } else { HEADER_BYTES };
+            let ahead = HEADER_BYTES + if len < SMALL_PAGE_BYTES { self.read_ahead } else { 0 };
             self.fetch(start..(end + ahead).min(self.stated_end).min(self.source.size()).max(end))?;
         }
         let body = self.window.1.slice_with_length((start - self.window.0) as usize, len);
         self.position = end;
+        self.read_ahead = (self.read_ahead + len as u64).min(WINDOW_BYTES);
         if self.context.settings.verify_page_checksums
             && header.checksum.is_some_and(|expected| crc32fast::hash(&body) != expected)
         {

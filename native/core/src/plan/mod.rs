@@ -1,4 +1,5 @@
 //! The read plan: the leaves to read from one file, and how they become the requested columns.
+//! Projection, conversion and the binding of filters and aggregates all come from it.
 
 mod names;
 mod resolve;
@@ -6,16 +7,22 @@ mod resolve;
 use arrow_schema::DataType as ArrowType;
 
 use crate::column::ColumnRequest;
-use crate::convert::Conversion;
+use crate::convert::{Bounds, Conversion, convert_bounds};
+use crate::error::{Error, Result};
+use crate::filter::{ColumnTest, Filter};
+use crate::format::{DataFile, Summary};
 use crate::literal::Literal;
-
-pub use resolve::resolve;
+use crate::request::ColumnPath;
+use crate::scan::{Context, Query};
+use crate::schema::{DataType, Field, Role, locate};
 
 #[derive(Debug)]
 pub struct ReadPlan {
     pub reads: Vec<LeafRead>,
-    /// One per field of the read schema.
+    /// The columns of a batch: those that Spark gets, or else an aggregation's inputs.
     pub columns: Vec<Step>,
+    /// A row is kept if all of these keep it.
+    pub conjuncts: Vec<Filter>,
 }
 
 #[derive(Debug)]
@@ -23,12 +30,24 @@ pub struct LeafRead {
     /// The requested field's path, for messages.
     pub name: String,
     pub request: ColumnRequest,
-    /// Applied in order.
+    /// Applied in order, they give values in `layout`.
     pub conversions: Vec<Conversion>,
+    pub layout: ArrowType,
+    /// The conversions for statistics and blooms, if the file's order holds for the read type.
+    pub order: Option<Vec<Conversion>>,
+    pub used: Use,
+}
+
+/// What a batch needs of a leaf.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Use {
+    FilterOnly,
+    Shapes,
+    Values,
 }
 
 /// How to make one array of a batch.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Step {
     /// The converted values of `reads[_]`.
     Leaf(usize),
@@ -37,6 +56,10 @@ pub enum Step {
         layout: ArrowType,
         value: Literal,
     },
+    /// Each row's position in the file.
+    RowIndex,
+    /// A struct that is never NULL and that no file holds.
+    Metadata(Vec<Step>),
     Struct {
         shape: ShapeRef,
         fields: Vec<Step>,
@@ -52,10 +75,50 @@ pub enum Step {
 }
 
 /// Where a container's nulls and offsets come from: `shapes[shape]` of `reads[read]`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ShapeRef {
     pub read: usize,
     pub shape: usize,
+}
+
+impl ReadPlan {
+    /// `metadata` has the split's values for the fields of `_metadata`.
+    pub(crate) fn new(
+        query: &Query,
+        metadata: &Literal,
+        file: &dyn DataFile,
+        context: &Context,
+    ) -> Result<Self> {
+        let (mut reads, mut columns) = resolve::resolve(query, metadata, file, context)?;
+        let step_at = |path: &ColumnPath| step_at(&query.schema, &columns, path);
+        let mut bind = |path: &ColumnPath, test: ColumnTest| {
+            let step = step_at(path)?;
+            if let Step::Leaf(read) = step {
+                reads[read].request.keep_keys = true;
+            }
+            test.on(&step)
+        };
+        let filter =
+            query.filter.as_ref().map(|filter| filter.where_is(true, &mut bind)).transpose()?;
+        match &query.aggregation {
+            Some(aggregation) => {
+                columns = aggregation.inputs().map(step_at).collect::<Result<_>>()?
+            }
+            None => keep_output(&query.schema, &mut columns),
+        }
+        columns.iter().for_each(|step| step.mark_uses(&mut reads));
+        Ok(Self { reads, columns, conjuncts: filter.map_or(Vec::new(), |f| f.into_parts(true)) })
+    }
+}
+
+impl LeafRead {
+    /// Bounds on the values that Spark gets, from those on the stored ones.
+    pub fn bounds(&self, summary: &Summary) -> Option<Bounds> {
+        let order = self.order.as_ref()?;
+        let mut bounds = convert_bounds(summary.bounds.clone()?, order)?;
+        bounds.are_converted &= *order == self.conversions;
+        Some(bounds)
+    }
 }
 
 impl Step {
@@ -63,10 +126,61 @@ impl Step {
     fn any_read(&self) -> Option<usize> {
         match self {
             Self::Leaf(read) => Some(*read),
-            Self::Fill { .. } => None,
+            Self::Fill { .. } | Self::RowIndex | Self::Metadata(_) => None,
             Self::Struct { shape, .. } | Self::List { shape, .. } | Self::Map { shape, .. } => {
                 Some(shape.read)
             }
         }
     }
+
+    fn mark_uses(&self, reads: &mut [LeafRead]) {
+        let (used, children) = match self {
+            Self::Struct { fields: children, .. } | Self::Map { entry: children, .. } => {
+                (Use::Shapes, &children[..])
+            }
+            Self::List { element, .. } => (Use::Shapes, std::slice::from_ref(element.as_ref())),
+            _ => (Use::Values, &[][..]),
+        };
+        if let Some(read) = self.any_read().filter(|read| reads[*read].used < used) {
+            reads[read].used = used;
+        }
+        children.iter().for_each(|child| child.mark_uses(reads));
+    }
+}
+
+/// The step for a field that lies under structs only.
+fn step_at(schema: &[Field], columns: &[Step], path: &ColumnPath) -> Result<Step> {
+    let (positions, field) = locate(schema, path)?;
+    let mut step = &columns[positions[0]];
+    for (depth, position) in positions.iter().enumerate().skip(1) {
+        step = match step {
+            Step::Struct { fields, .. } => &fields[*position],
+            Step::Fill { value, .. } => {
+                let value = positions[depth..].iter().fold(value, |value, at| value.child(*at));
+                return Ok(Step::Fill { layout: field.data_type.layout(), value: value.clone() });
+            }
+            // A leaf of the wrong kind fails in resolution, before it gets here.
+            _ => {
+                return Err(Error::bug(
+                    "a column's path leads through something else than a struct",
+                ));
+            }
+        };
+    }
+    Ok(step.clone())
+}
+
+/// Drops the fields that are only there for the filter. They come last in a nested struct, so a
+/// constant that still has them is read rightly.
+fn keep_output(schema: &[Field], steps: &mut Vec<Step>) {
+    let mut fields = schema.iter();
+    steps.retain_mut(|step| {
+        let Some(field) = fields.next() else { return false };
+        if let (DataType::Struct(schema), Step::Struct { fields: steps, .. }) =
+            (&field.data_type, step)
+        {
+            keep_output(schema, steps);
+        }
+        matches!(field.role, Role::Output | Role::Metadata)
+    });
 }

@@ -5,16 +5,23 @@ use std::collections::HashSet;
 use arrow_schema::DataType as ArrowType;
 
 use super::names::Siblings;
-use super::{LeafRead, ReadPlan, ShapeRef, Step};
+use super::{LeafRead, ShapeRef, Step, Use};
 use crate::column::ColumnRequest;
+use crate::convert::Conversion;
 use crate::error::{Error, Fault, Result};
 use crate::format::{DataFile, Node, NodeKind};
 use crate::literal::Literal;
-use crate::scan::Context;
-use crate::schema::{DataType, Field};
+use crate::scan::{Context, Query};
+use crate::schema::{DataType, Field, Role};
 
-pub fn resolve(schema: &[Field], file: &dyn DataFile, context: &Context) -> Result<ReadPlan> {
-    let settings = &context.settings;
+/// The leaves to read, and one step for each field of the query's schema.
+pub fn resolve(
+    query: &Query,
+    metadata: &Literal,
+    file: &dyn DataFile,
+    context: &Context,
+) -> Result<(Vec<LeafRead>, Vec<Step>)> {
+    let (schema, settings) = (&query.schema, &context.settings);
     // Spark makes this check whether or not it then matches by id.
     if !settings.ignore_missing_field_ids
         && schema.iter().any(Field::has_ids)
@@ -27,17 +34,26 @@ pub fn resolve(schema: &[Field], file: &dyn DataFile, context: &Context) -> Resu
         )
         .into());
     }
-    let mut resolver = Resolver { file, context, path: Vec::new(), reads: Vec::new() };
+    let mut resolver = Resolver {
+        file,
+        context,
+        metadata,
+        is_filtered: query.filter.is_some(),
+        path: Vec::new(),
+        reads: Vec::new(),
+    };
     let columns = resolver.fields(schema, file.fields())?;
     for read in &resolver.reads {
         file.check_native(read.request.leaf).map_err(|error| error.in_column(&read.name))?;
     }
-    Ok(ReadPlan { reads: resolver.reads, columns })
+    Ok((resolver.reads, columns))
 }
 
 struct Resolver<'a> {
     file: &'a dyn DataFile,
     context: &'a Context,
+    metadata: &'a Literal,
+    is_filtered: bool,
     /// From the top-level field down to the one being resolved.
     path: Vec<&'a str>,
     reads: Vec<LeafRead>,
@@ -48,9 +64,11 @@ impl<'a> Resolver<'a> {
         let siblings = Siblings::new(nodes, &self.context.settings);
         let mut taken = HashSet::new();
         let mut field_step = |this: &mut Self, field: &'a Field| match siblings.find(field)? {
-            Some(position) if taken.insert(position) => {
-                this.step(&field.data_type, &nodes[position])
-            }
+            _ if field.role == Role::Metadata => Ok(this.metadata(&field.data_type)),
+            Some(position) if taken.insert(position) => match field.role {
+                Role::NullTest => this.nulls_only(&field.data_type, &nodes[position]),
+                _ => this.step(&field.data_type, &nodes[position]),
+            },
             // What Spark does here varies between its patch releases.
             Some(_) => Err(Error::unsupported("two fields of the schema name one stored column")),
             None if field.nullable || field.default != Literal::Null => {
@@ -116,12 +134,62 @@ impl<'a> Resolver<'a> {
     fn leaf(&mut self, leaf: usize, requested: &DataType) -> Step {
         let conversions = self.file.conversions(leaf, requested);
         let keep_keys = conversions.is_empty() && requested.layout() == ArrowType::BinaryView;
-        // To name a value's row, its conversion needs the offsets of every list above it.
-        let names_rows = conversions.iter().any(|conversion| conversion.names_rows());
-        let shapes = if names_rows { (0..self.depth()).collect() } else { Vec::new() };
-        let request = ColumnRequest { leaf, shapes, keep_keys };
-        self.reads.push(LeafRead { name: self.path.join("."), request, conversions });
-        Step::Leaf(self.reads.len() - 1)
+        // Naming a value's row, and dropping rows, each take the offsets of every list above.
+        let follows_rows = self.is_filtered || conversions.iter().any(Conversion::names_rows);
+        let shapes = if follows_rows { (0..self.depth()).collect() } else { Vec::new() };
+        let order = self.file.order(leaf, requested).filter(|_| !requested.is_nested());
+        Step::Leaf(self.add_read(
+            ColumnRequest { leaf, shapes, keep_keys },
+            conversions,
+            order,
+            requested.layout(),
+        ))
+    }
+
+    fn add_read(
+        &mut self,
+        request: ColumnRequest,
+        conversions: Vec<Conversion>,
+        order: Option<Vec<Conversion>>,
+        layout: ArrowType,
+    ) -> usize {
+        let name = self.path.join(".");
+        self.reads.push(LeafRead {
+            name,
+            request,
+            conversions,
+            layout,
+            order,
+            used: Use::FilterOnly,
+        });
+        self.reads.len() - 1
+    }
+
+    /// A container whose contents nobody reads. It is resolved in full all the same, because that
+    /// decides whether Spark takes it for NULL.
+    fn nulls_only(&mut self, requested: &'a DataType, node: &Node) -> Result<Step> {
+        let earlier_reads = self.reads.len();
+        let step = self.step(requested, node)?;
+        if matches!(step, Step::Fill { .. } | Step::Leaf(_)) {
+            return Ok(step);
+        }
+        self.reads.truncate(earlier_reads);
+        let shape = self
+            .shape_from_smallest_leaf(node)?
+            .ok_or_else(|| Error::bug("a container lost its leaves"))?;
+        Ok(Step::Struct { shape, fields: Vec::new() })
+    }
+
+    fn metadata(&self, requested: &DataType) -> Step {
+        let fields = if let DataType::Struct(fields) = requested { &fields[..] } else { &[] };
+        let step = |(position, field): (usize, &Field)| match field.name.as_str() {
+            "row_index" => Step::RowIndex,
+            _ => Step::Fill {
+                layout: field.data_type.layout(),
+                value: self.metadata.child(position).clone(),
+            },
+        };
+        Step::Metadata(fields.iter().enumerate().map(step).collect())
     }
 
     /// An unshredded variant is exactly two binary values.
@@ -157,9 +225,11 @@ impl<'a> Resolver<'a> {
         let sized = |leaf| Ok((self.file.stored_bytes(leaf)?, leaf));
         let leaves = node.leaves().into_iter().map(sized).collect::<Result<Vec<_>>>()?;
         let Some((_, leaf)) = leaves.into_iter().min() else { return Ok(None) };
-        let request = ColumnRequest { leaf, shapes: vec![self.depth()], keep_keys: true };
-        self.reads.push(LeafRead { name: self.path.join("."), request, conversions: Vec::new() });
-        Ok(Some(ShapeRef { read: self.reads.len() - 1, shape: 0 }))
+        let request = ColumnRequest { leaf, shapes: (0..=self.depth()).collect(), keep_keys: true };
+        Ok(Some(ShapeRef {
+            read: self.add_read(request, Vec::new(), None, ArrowType::Null),
+            shape: self.depth(),
+        }))
     }
 }
 

@@ -38,7 +38,9 @@ impl Source for LocalFile {
         let mut bytes = Vec::with_capacity(len);
         while bytes.len() < len {
             let offset = range.start + bytes.len() as u64;
-            let read = retry_on_intr(|| pread(&self.file, spare_capacity(&mut bytes), offset));
+            let read = self.metrics.time_waiting(|| {
+                retry_on_intr(|| pread(&self.file, spare_capacity(&mut bytes), offset))
+            });
             if read.map_err(|errno| storage_error(errno.into()))? == 0 {
                 return Err(Error::corrupt(format!("the file ends early, at byte {offset}")));
             }

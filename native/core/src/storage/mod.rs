@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use arrow_buffer::Buffer;
 
-use crate::error::{Fault, Result};
+use crate::error::{Error, Fault, Result};
 use crate::metrics::Metrics;
 use crate::request::Location;
 use checksums::Checksummed;
@@ -19,6 +19,14 @@ pub trait Source: Send + Sync {
 
     /// Exactly the bytes of `range`, which must lie inside the file.
     fn read(&self, range: Range<u64>) -> Result<Buffer>;
+
+    /// The same for a range that the file itself gives for `what`.
+    fn read_checked(&self, range: Range<u64>, what: &str) -> Result<Buffer> {
+        if range.start > range.end || range.end > self.size() {
+            return Err(Error::corrupt(format!("{what} lies outside the file")));
+        }
+        self.read(range)
+    }
 }
 
 pub fn open(location: &Location, metrics: &Arc<Metrics>) -> Result<Arc<dyn Source>> {

@@ -1,5 +1,8 @@
 //! The seam on which filtering rests: columns of one row group advance independently.
 
+use std::ops::Range;
+use std::slice::from_ref;
+
 use arrow_array::{BinaryArray, Int64Array};
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
@@ -24,8 +27,8 @@ fn ten_pages(dictionary: bool) -> TestFile {
     TestFile::write(vec![("n", shared(numbers)), ("s", shared(texts))], properties.build())
 }
 
-fn read(reader: &mut dyn ColumnReader, rows: usize) -> Vec<String> {
-    render(&[reader.read(rows).unwrap().values])
+fn read(reader: &mut dyn ColumnReader, runs: &[Range<usize>]) -> Vec<String> {
+    render(&[reader.read(runs).unwrap().values])
 }
 
 #[test]
@@ -38,22 +41,14 @@ fn two_columns_follow_their_own_selections_and_skipped_pages_stay_compressed() {
     let (mut numbers, mut texts) = (open(0), open(1));
     let decompressed = || scan.metrics().get(Metric::PagesDecompressed);
 
-    numbers.skip(398);
-    assert_eq!(read(numbers.as_mut(), 3), ["398", "399", "400"]);
+    assert_eq!(read(numbers.as_mut(), from_ref(&(398..401))), ["398", "399", "400"]);
     assert_eq!(decompressed(), 2, "pages 3 and 4 of the numbers");
 
-    assert_eq!(read(texts.as_mut(), 1), ["row 0"]);
-    texts.skip(500);
-    texts.skip(399);
-    assert_eq!(
-        read(texts.as_mut(), 100),
-        (900..1000).map(|n| format!("row {n}")).collect::<Vec<_>>()
-    );
+    let expected: Vec<_> = (0..1).chain(900..1000).map(|n| format!("row {n}")).collect();
+    assert_eq!(read(texts.as_mut(), &[0..1, 900..1000]), expected);
     assert_eq!(decompressed(), 4, "and pages 0 and 9 of the texts");
 
-    numbers.skip(49);
-    assert_eq!(read(numbers.as_mut(), 50).last().unwrap(), "499");
-    numbers.skip(500);
+    assert_eq!(read(numbers.as_mut(), &[450..451, 499..500]), ["450", "499"]);
     assert_eq!(decompressed(), 4, "and no more");
 }
 
@@ -66,7 +61,7 @@ fn keys_come_with_one_shared_dictionary_for_numbers_too() {
     let group = parquet.row_groups(0..u64::MAX).unwrap()[0];
     let request = ColumnRequest { leaf: 0, keep_keys: true, ..Default::default() };
     let mut numbers = parquet.open_column(group, &request).unwrap();
-    let batches = [2, 500].map(|rows| numbers.read(rows).unwrap().values);
+    let batches = [0..2, 2..500].map(|rows| numbers.read(&[rows]).unwrap().values);
 
     assert_eq!(render(&batches[..1]), ["0", "1"]);
     let [first, second] = batches.each_ref().map(|batch| batch.as_any_dictionary().values());

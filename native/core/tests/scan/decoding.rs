@@ -120,6 +120,8 @@ pub fn random_column(random: &mut Rng, depth: usize) -> RandomColumn {
             random.choice([WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0]).unwrap(),
         )
         .set_encoding(random.choice(encodings).unwrap())
+        .set_statistics_enabled(parquet::file::properties::EnabledStatistics::Chunk)
+        .set_offset_index_disabled(random.bool())
         .set_dictionary_enabled(random.bool())
         .set_dictionary_page_size_limit(random.choice([300, 1 << 20]).unwrap())
         .set_write_batch_size(random.usize(10..100))
@@ -169,18 +171,21 @@ fn any_skips_leave_the_right_rows() {
         let mut reader = parquet.open_column(group, &request).unwrap();
         let mut row = 0;
         while row < group.rows {
-            let rows = random.usize(1..200).min(group.rows - row);
-            if random.bool() {
-                reader.skip(rows);
-            } else {
-                let ours = render(&[reader.read(rows).unwrap().values]);
-                assert_eq!(
-                    ours,
-                    leaf_slots(&all.column(0).slice(row, rows)),
-                    "seed {seed}, row {row}"
-                );
+            let mut runs = Vec::new();
+            for _ in 0..3 {
+                let start = group.rows.min(row + random.choice([0, 3, 150]).unwrap());
+                row = group.rows.min(start + random.usize(1..60));
+                runs.extend(Some(start..row).filter(|run| !run.is_empty()));
             }
-            row += rows;
+            let slots = |run: &std::ops::Range<usize>| {
+                leaf_slots(&all.column(0).slice(run.start, run.len()))
+            };
+            let expected: Vec<_> = runs.iter().flat_map(slots).collect();
+            assert_eq!(
+                render(&[reader.read(&runs).unwrap().values]),
+                expected,
+                "seed {seed}, {runs:?}"
+            );
         }
     }
 }

@@ -1,9 +1,8 @@
 //! Turns repetition and definition levels into nulls and offsets, 64 levels at a time.
 
-use arrow_array::BooleanArray;
-use arrow_array::cast::AsArray;
-use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
+use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 
+use crate::bits::{mask, select};
 use crate::column::Shape;
 use crate::error::{Error, Result};
 use crate::parquet::schema::{Container, Levels};
@@ -74,29 +73,8 @@ impl LevelBatch {
         if len == self.len {
             return Ok(Some(NullBuffer::new(present)));
         }
-        let bits = |bits: &BooleanBuffer| BooleanArray::new(bits.clone(), None);
-        let of_slots = arrow_select::filter::filter(&bits(&present), &bits(starts))?;
-        // Copied, because the filter may slice, and the JVM reads bits from the first.
-        let of_slots = of_slots.as_boolean().values();
-        Ok(Some(NullBuffer::new(BooleanBuffer::new(of_slots.sliced(), 0, len))))
+        Ok(Some(NullBuffer::new(select(&present, starts)?)))
     }
-}
-
-/// One bit for each level, set where `test` holds.
-pub fn mask(levels: &[u8], test: impl Fn(u8) -> bool) -> BooleanBuffer {
-    let word = |levels: &[u8; 64]| {
-        let flags = levels.map(|level| u8::from(test(level)));
-        // The product gathers the low bits of eight bytes in its top byte.
-        let byte = |flags: [u8; 8]| {
-            (u64::from_le_bytes(flags).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
-        };
-        u64::from_le_bytes(bytemuck::cast::<_, [[u8; 8]; 8]>(flags).map(byte))
-    };
-    let (whole, rest) = levels.as_chunks();
-    let mut words = Vec::with_capacity(whole.len() + 1);
-    words.extend(whole.iter().map(word));
-    words.push(rest.iter().rfold(0, |word, level| word << 1 | u64::from(test(*level))));
-    BooleanBuffer::new(Buffer::from_vec(words), 0, levels.len())
 }
 
 pub fn count(levels: &[u8], test: impl Fn(u8) -> bool) -> usize {

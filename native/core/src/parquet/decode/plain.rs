@@ -7,7 +7,7 @@ use arrow_array::{ArrayRef, ArrowPrimitiveType, BinaryViewArray, BooleanArray, P
 use arrow_buffer::{Buffer, NullBuffer};
 use bytemuck::Pod;
 
-use super::levels::mask;
+use crate::bits::mask;
 use crate::error::{Error, Result};
 
 /// PLAIN values being read.

@@ -1,5 +1,9 @@
 //! Reads whole rows of one leaf across its pages.
 
+use std::ops::Range;
+
+use arrow_array::ArrayRef;
+
 use super::hybrid::Hybrid;
 use super::levels::{LevelBatch, count};
 use super::plain::{Plain, PlainPage};
@@ -22,7 +26,7 @@ pub struct LeafReader<P: Plain> {
     shapes: Vec<Container>,
     keep_keys: bool,
     page: Option<OpenPage>,
-    rows_to_skip: usize,
+    next_row: usize,
     levels: LevelBatch,
     values: Values<P>,
 }
@@ -57,10 +61,25 @@ impl<P: Plain> LeafReader<P> {
             shapes: request.shapes.iter().map(|depth| leaf.containers[*depth]).collect(),
             keep_keys: request.keep_keys,
             page: None,
-            rows_to_skip: 0,
+            next_row: 0,
             levels: LevelBatch::default(),
             values: Values::new(plain),
         })
+    }
+
+    fn skip_to(&mut self, row: usize) -> Result<()> {
+        let rows = row
+            .checked_sub(self.next_row)
+            .ok_or_else(|| Error::bug("a column was read backwards"))?;
+        let stays_in_page = self.leaf.repetition == 0
+            && self.page.as_ref().is_some_and(|page| page.levels_left >= rows);
+        if rows > 0
+            && !stays_in_page
+            && let Some(first_row) = self.pages.jump(self.next_row, row)?
+        {
+            (self.page, self.next_row) = (None, first_row);
+        }
+        if row > self.next_row { self.advance(row - self.next_row, Rows::Skipped) } else { Ok(()) }
     }
 
     fn advance(&mut self, mut rows: usize, fate: Rows) -> Result<()> {
@@ -198,17 +217,23 @@ impl OpenPage {
 }
 
 impl<P: Plain> ColumnReader for LeafReader<P> {
-    fn skip(&mut self, rows: usize) {
-        self.rows_to_skip += rows;
+    fn whole_dictionary(&mut self) -> Result<Option<ArrayRef>> {
+        if !self.pages.is_all_dictionary {
+            return Ok(None);
+        }
+        if self.values.dictionary_array().is_none() && self.pages.has_dictionary()? {
+            self.values.load_dictionary(|| self.pages.take_dictionary())?;
+        }
+        Ok(self.values.dictionary_array())
     }
 
-    fn read(&mut self, rows: usize) -> Result<Column> {
+    fn read(&mut self, runs: &[Range<usize>]) -> Result<Column> {
         self.levels.clear();
-        if self.rows_to_skip > 0 {
-            let skipped = std::mem::take(&mut self.rows_to_skip);
-            self.advance(skipped, Rows::Skipped)?;
+        for run in runs {
+            self.skip_to(run.start)?;
+            self.advance(run.len(), Rows::Read)?;
+            self.next_row = run.end;
         }
-        self.advance(rows, Rows::Read)?;
         let nulls = self.levels.leaf_nulls(self.leaf, self.values.len())?;
         let values = self.values.finish(nulls, self.keep_keys)?;
         let shapes = self.shapes.iter().map(|container| self.levels.shape(*container));

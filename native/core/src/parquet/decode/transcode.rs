@@ -14,7 +14,7 @@ use ::parquet::errors::{ParquetError, Result as ParquetResult};
 use ::parquet::schema::types::{ColumnDescriptor, ColumnPath, Type};
 use arrow_buffer::Buffer;
 
-use super::levels::mask;
+use crate::bits::mask;
 use crate::error::{Error, Result};
 use crate::parquet::page_header::Encoding;
 use crate::parquet::types::Physical;

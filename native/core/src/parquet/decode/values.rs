@@ -58,6 +58,13 @@ impl<P: Plain> Values<P> {
         Ok(())
     }
 
+    pub fn dictionary_array(&mut self) -> Option<ArrayRef> {
+        let Dictionary { values, page, array } = self.dictionary.as_mut()?;
+        // SAFETY: the dictionary's values were read from its page as buffer 0.
+        let make = || unsafe { self.plain.array(values.clone(), vec![page.clone()], None) };
+        Some(array.get_or_insert_with(make).clone())
+    }
+
     pub fn read(&mut self, page: &mut PageValues, count: usize) -> Result<()> {
         match page {
             PageValues::Keys(keys) => keys.read(count, &mut self.keys),
@@ -83,21 +90,16 @@ impl<P: Plain> Values<P> {
         if keep_keys
             && self.values.is_empty()
             && !self.keys.is_empty()
-            && let Some(dictionary) = &mut self.dictionary
+            && let Some(dictionary) = self.dictionary_array()
         {
-            check_keys(&self.keys, dictionary.values.len())?;
-            let array = dictionary.array.get_or_insert_with(|| {
-                let pages = vec![dictionary.page.clone()];
-                // SAFETY: the dictionary's values were read from its page as buffer 0.
-                unsafe { self.plain.array(dictionary.values.clone(), pages, None) }
-            });
+            check_keys(&self.keys, dictionary.len())?;
             let keys = spread(std::mem::take(&mut self.keys), nulls.as_ref());
             let keys = UInt32Array::new(keys.into(), nulls);
             self.pages.clear();
             // SAFETY: the keys were checked, and a null slot holds one of them or else 0, which is
             // in range because some key is.
             return Ok(Arc::new(unsafe {
-                DictionaryArray::<UInt32Type>::new_unchecked(keys, array.clone())
+                DictionaryArray::<UInt32Type>::new_unchecked(keys, dictionary)
             }));
         }
         self.look_up_keys()?;

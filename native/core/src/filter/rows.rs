@@ -1,0 +1,159 @@
+//! Runs a filter on decoded rows, one conjunct at a time, in the order that has cost the least.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::UInt32Type;
+use arrow_array::{Array, ArrayRef};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+
+use super::test::{Test, constant};
+use super::{ColumnTest, Filter, Subject};
+use crate::bits::mask;
+use crate::convert::convert_values;
+use crate::error::Result;
+use crate::key::Keys;
+use crate::window::Window;
+
+/// Often enough to follow the data, and seldom enough that one page's cost does not decide.
+const WINDOWS_PER_SORT: usize = 8;
+
+impl ColumnTest {
+    /// One bit for each converted value. Only those in `wanted` need be right.
+    pub(super) fn apply(
+        &self,
+        values: &dyn Array,
+        wanted: Option<&BooleanBuffer>,
+    ) -> Result<BooleanBuffer> {
+        let passes = match self.test {
+            Test::Constant(passes) => constant(passes, values.len()),
+            _ => self.test.apply(&Keys::of(values)?, values.len(), wanted),
+        };
+        Ok(self.with_nulls(passes, values.nulls()))
+    }
+
+    fn with_nulls(&self, passes: BooleanBuffer, nulls: Option<&NullBuffer>) -> BooleanBuffer {
+        match nulls {
+            None => passes,
+            Some(valid) if self.passes_null => &passes | &!valid.inner(),
+            Some(valid) => &passes & valid.inner(),
+        }
+    }
+}
+
+/// The conjuncts that one row group must still be filtered by.
+pub struct RowFilter {
+    conjuncts: Vec<Conjunct>,
+    windows: usize,
+}
+
+struct Conjunct {
+    node: Node,
+    seconds: f64,
+    rows_dropped: usize,
+}
+
+/// A [`Filter`], with room for what each test has found in its column's dictionary.
+enum Node {
+    All(Vec<Node>),
+    Any(Vec<Node>),
+    Column(Subject, ColumnTest, Option<Verdicts>),
+}
+
+struct Verdicts {
+    dictionary: ArrayRef,
+    /// None if some entry does not convert, which is an error only in a row that uses it.
+    passes: Option<Vec<bool>>,
+}
+
+impl RowFilter {
+    pub fn new(conjuncts: &[Filter]) -> Self {
+        let conjunct = |filter| Conjunct { node: Node::new(filter), seconds: 0.0, rows_dropped: 0 };
+        Self { conjuncts: conjuncts.iter().map(conjunct).collect(), windows: 0 }
+    }
+
+    /// The rows of the window that are kept, or None for all. Once none is left, no further column
+    /// is read.
+    pub fn apply(&mut self, window: &mut Window) -> Result<Option<BooleanBuffer>> {
+        let (mut kept, mut count) = (None::<BooleanBuffer>, window.len());
+        for conjunct in &mut self.conjuncts {
+            let start = Instant::now();
+            let passes = conjunct.node.apply(window, kept.as_ref())?;
+            let both = kept.as_ref().map_or_else(|| passes.clone(), |kept| kept & &passes);
+            let left = both.count_set_bits();
+            conjunct.seconds += start.elapsed().as_secs_f64();
+            conjunct.rows_dropped += count - left;
+            (kept, count) = (Some(both).filter(|_| left < window.len()), left);
+            if left == 0 {
+                break;
+            }
+        }
+        self.windows += 1;
+        if self.windows.is_multiple_of(WINDOWS_PER_SORT) {
+            // One that has not run yet has cost nothing, so it gets its turn.
+            let cost = |conjunct: &Conjunct| conjunct.seconds / (conjunct.rows_dropped + 1) as f64;
+            self.conjuncts.sort_by(|a, b| cost(a).total_cmp(&cost(b)));
+        }
+        Ok(kept)
+    }
+}
+
+impl Node {
+    fn new(filter: &Filter) -> Self {
+        match filter {
+            Filter::All(parts) => Self::All(parts.iter().map(Self::new).collect()),
+            Filter::Any(parts) => Self::Any(parts.iter().map(Self::new).collect()),
+            Filter::Column(subject, test) => Self::Column(*subject, test.clone(), None),
+        }
+    }
+
+    fn apply(
+        &mut self,
+        window: &mut Window,
+        wanted: Option<&BooleanBuffer>,
+    ) -> Result<BooleanBuffer> {
+        let len = window.len();
+        match self {
+            Self::All(parts) => parts
+                .iter_mut()
+                .try_fold(constant(true, len), |all, part| Ok(&all & &part.apply(window, wanted)?)),
+            Self::Any(parts) => parts.iter_mut().try_fold(constant(false, len), |any, part| {
+                Ok(&any | &part.apply(window, wanted)?)
+            }),
+            Self::Column(Subject::Container(shape), test, _) => {
+                let nulls = &window.stored(shape.read)?.shapes[shape.shape].nulls;
+                let passes = constant(test.test == Test::Constant(true), len);
+                Ok(test.with_nulls(passes, nulls.as_ref()))
+            }
+            Self::Column(Subject::Leaf(read), test, verdicts) => {
+                match by_dictionary(window, *read, test, verdicts)? {
+                    Some(passes) => Ok(passes),
+                    None => test.apply(window.converted(*read)?.as_ref(), wanted),
+                }
+            }
+        }
+    }
+}
+
+fn by_dictionary(
+    window: &mut Window,
+    read: usize,
+    test: &ColumnTest,
+    known: &mut Option<Verdicts>,
+) -> Result<Option<BooleanBuffer>> {
+    let values = window.stored(read)?.values.clone();
+    let Some(column) = values.as_dictionary_opt::<UInt32Type>() else { return Ok(None) };
+    let dictionary = column.values();
+    if !known.as_ref().is_some_and(|known| Arc::ptr_eq(&known.dictionary, dictionary)) {
+        let conversions = &window.reads[read].conversions;
+        let passes = match convert_values(dictionary.clone(), conversions, window.calendars)? {
+            Some(entries) => Some(test.apply(entries.as_ref(), None)?.iter().collect()),
+            None => None,
+        };
+        *known = Some(Verdicts { dictionary: dictionary.clone(), passes });
+    }
+    Ok(known.as_ref().and_then(|known| known.passes.as_ref()).map(|passes| {
+        test.with_nulls(mask(column.keys().values(), |key| passes[key as usize]), column.nulls())
+    }))
+}

@@ -1,0 +1,186 @@
+//! Finds the rows of a row group that the filter may keep, without decoding them. The evidence is
+//! consulted from the cheapest up, and each kind only for tests that the cheaper left undecided.
+
+use arrow_schema::DataType as ArrowType;
+
+use super::test::{Possible, Test};
+use super::{ColumnTest, Filter, Ranges, Subject};
+use crate::column::ColumnReader;
+use crate::convert::{Conversion, convert_values, stored_values};
+use crate::error::Result;
+use crate::format::{DataFile, RowGroup, Summary};
+use crate::key::{self, Key};
+use crate::literal::Literal;
+use crate::metrics::Metric;
+use crate::plan::LeafRead;
+use crate::request::Skipping;
+use crate::scan::Context;
+
+pub struct Skipper<'a> {
+    pub file: &'a dyn DataFile,
+    pub group: RowGroup,
+    pub reads: &'a [LeafRead],
+    pub context: &'a Context,
+    /// What reading the whole row group would cost.
+    pub group_bytes: u64,
+}
+
+impl Skipper<'_> {
+    /// Whether the statistics show that a filter keeps every row, so that it need not be run.
+    pub fn keeps_all(&self, filter: &Filter) -> Result<bool> {
+        let all = Ranges::first_rows(self.group.rows);
+        let certain = filter.rows(&all, &mut |subject, test| {
+            let is_certain = match subject {
+                Subject::Leaf(read) => self.is_certain(&self.reads[read], test)?,
+                Subject::Container(_) => false,
+            };
+            Ok(if is_certain { all.clone() } else { Ranges::default() })
+        })?;
+        Ok(certain == all)
+    }
+
+    /// `readers` follows the plan's reads. They keep any dictionary that is decoded here.
+    pub fn candidates(
+        &self,
+        filter: &Filter,
+        readers: &mut [Box<dyn ColumnReader>],
+    ) -> Result<Ranges> {
+        let all = Ranges::first_rows(self.group.rows);
+        let mut rows = all.clone();
+        // One side of an OR may fall to one method and the other to the next, so a test that has
+        // been ruled out stays so.
+        let mut ruled_out: Vec<*const ColumnTest> = Vec::new();
+        for (method, metric) in [
+            (Skipping::Statistics, Metric::GroupsSkippedByStatistics),
+            (Skipping::Dictionaries, Metric::GroupsSkippedByDictionary),
+            (Skipping::Blooms, Metric::GroupsSkippedByBloom),
+            (Skipping::Pages, Metric::GroupsSkippedByPageIndex),
+        ] {
+            if !self.context.settings.skipping.contains(&method) {
+                continue;
+            }
+            rows = filter.rows(&all, &mut |subject, test| {
+                let Subject::Leaf(index) = subject else { return Ok(all.clone()) };
+                if ruled_out.contains(&std::ptr::from_ref(test)) {
+                    return Ok(Ranges::default());
+                }
+                let read = &self.reads[index];
+                let rows = self.may_pass(method, read, readers[index].as_mut(), test);
+                let rows = rows.map_err(|error| error.in_column(&read.name))?;
+                if rows.is_empty() {
+                    ruled_out.push(test);
+                }
+                Ok(rows)
+            })?;
+            if rows.is_empty() {
+                self.context.metrics.add(metric, 1);
+                break;
+            }
+        }
+        Ok(rows)
+    }
+
+    fn may_pass(
+        &self,
+        method: Skipping,
+        read: &LeafRead,
+        reader: &mut dyn ColumnReader,
+        test: &ColumnTest,
+    ) -> Result<Ranges> {
+        let summary = self.file.summary(self.group, read.request.leaf)?;
+        let null_may_pass = test.passes_null && summary.nulls != Some(0);
+        let may_pass = match method {
+            Skipping::Statistics => possible(test, read, &summary).0.pass,
+            Skipping::Pages => return self.pages(read, test, &summary),
+            _ if null_may_pass || matches!(test.test, Test::Constant(_)) => true,
+            Skipping::Dictionaries => self.dictionary_may_pass(read, reader, test)?,
+            Skipping::Blooms => self.bloom_may_pass(read, test)?,
+        };
+        Ok(Ranges::first_rows(if may_pass { self.group.rows } else { 0 }))
+    }
+
+    fn is_certain(&self, read: &LeafRead, test: &ColumnTest) -> Result<bool> {
+        if !self.context.settings.skipping.contains(&Skipping::Statistics) {
+            return Ok(false);
+        }
+        let (possible, converts) =
+            possible(test, read, &self.file.summary(self.group, read.request.leaf)?);
+        // A value that Spark would refuse must still be met.
+        Ok(!possible.fail && converts)
+    }
+
+    fn dictionary_may_pass(
+        &self,
+        read: &LeafRead,
+        reader: &mut dyn ColumnReader,
+        test: &ColumnTest,
+    ) -> Result<bool> {
+        let Some(dictionary) = reader.whole_dictionary()? else { return Ok(true) };
+        // Spark skips by the dictionary without minding what it would refuse to decode.
+        let is_harmless = |step: &&Conversion| !matches!(step, Conversion::RefuseAncient(_));
+        let steps = read.order.as_ref().unwrap_or(&read.conversions).iter().filter(is_harmless);
+        let steps: Vec<_> = steps.cloned().collect();
+        match convert_values(dictionary, &steps, self.context.calendars.as_ref())? {
+            Some(values) => Ok(test.apply(values.as_ref(), None)?.count_set_bits() > 0),
+            None => Ok(true),
+        }
+    }
+
+    fn bloom_may_pass(&self, read: &LeafRead, test: &ColumnTest) -> Result<bool> {
+        let (Some(points), Some(steps)) = (test.test.points(), &read.order) else {
+            return Ok(true);
+        };
+        let is_float = matches!(read.layout, ArrowType::Float32 | ArrowType::Float64);
+        let literals = |key: &Key| match key {
+            // NaN has many encodings.
+            Key::Number(key) if is_float && *key == key::NAN.into() => None,
+            Key::Number(0) if is_float => Some([0.0, -0.0].map(Literal::of_double).to_vec()),
+            Key::Number(key) if is_float => {
+                Some(vec![Literal::of_double(key::to_double(*key as i64))])
+            }
+            Key::Number(number) => Some(vec![Literal::Integer(*number)]),
+            Key::Bytes(bytes) => Some(vec![Literal::Bytes(bytes.clone())]),
+        };
+        let wanted = points.into_iter().map(literals).collect::<Option<Vec<_>>>();
+        match wanted.and_then(|wanted| stored_values(wanted.concat(), steps)) {
+            Some(stored) => self.file.may_contain(self.group, read.request.leaf, &stored),
+            None => Ok(true),
+        }
+    }
+
+    fn pages(&self, read: &LeafRead, test: &ColumnTest, whole: &Summary) -> Result<Ranges> {
+        let all = Ranges::first_rows(self.group.rows);
+        let (of_group, converts) = possible(test, read, whole);
+        if !of_group.fail || read.order.is_none() && !matches!(test.test, Test::Constant(_)) {
+            return Ok(all);
+        }
+        // A page that Spark skips must raise nothing here, whatever the index costs.
+        let most_bytes = if converts { self.group_bytes / 4 } else { u64::MAX };
+        let Some(pages) = self.file.page_summaries(self.group, read.request.leaf, most_bytes)?
+        else {
+            return Ok(all);
+        };
+        let kept: Vec<_> = pages.iter().filter(|page| possible(test, read, page).0.pass).collect();
+        self.context.metrics.add(Metric::PagesSkippedByIndex, (pages.len() - kept.len()) as u64);
+        Ok(kept.into_iter().map(|page| page.rows.clone()).collect())
+    }
+}
+
+/// What a test could give for some rows, and whether all their values are sure to convert.
+fn possible(test: &ColumnTest, read: &LeafRead, summary: &Summary) -> (Possible, bool) {
+    let bounds = read.bounds(summary);
+    let converts = read.conversions.is_empty() || bounds.as_ref().is_some_and(|b| b.are_converted);
+    let keys = bounds.and_then(|bounds| {
+        let max =
+            if summary.may_omit_nan { Key::Number(key::NAN.into()) } else { Key::of(&bounds.max)? };
+        Some((Key::of(&bounds.min)?, max))
+    });
+    let values = test.test.within(keys.as_ref().map(|(min, max)| (min, max)));
+    let has_nulls = summary.nulls != Some(0);
+    let has_values = summary.nulls != Some(summary.rows.len() as u64);
+    let possible = Possible {
+        pass: has_values && values.pass || has_nulls && test.passes_null,
+        fail: has_values && values.fail || has_nulls && !test.passes_null,
+    };
+    (possible, converts)
+}

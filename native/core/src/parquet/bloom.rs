@@ -1,0 +1,89 @@
+//! Split-block bloom filters. A value lives in one block, so only that block is fetched.
+
+use ::parquet::bloom_filter::Sbbf;
+use twox_hash::XxHash64;
+
+use super::schema::Leaf;
+use super::thrift::{Kind, Parsed, Reader};
+use super::types::{Annotation, Physical};
+use crate::convert::wide_timestamp;
+use crate::error::Result;
+use crate::literal::Literal;
+use crate::storage::Source;
+
+const HEADER_BYTES: u64 = 64;
+const BLOCK_BYTES: u64 = 32;
+/// About what one more request costs, in bytes read.
+const REQUEST_BYTES: u64 = 4096;
+
+/// Whether the filter at `offset` may hold any of the stored values. It is not probed if that
+/// would cost more than `most_bytes`.
+pub fn may_contain(
+    source: &dyn Source,
+    offset: u64,
+    leaf: &Leaf,
+    values: &[Literal],
+    most_bytes: u64,
+) -> Result<bool> {
+    // A decimal of variable length could be stored with any amount of padding.
+    if leaf.physical == Physical::Bytes && matches!(leaf.annotation, Annotation::Decimal { .. })
+        || leaf.physical == Physical::Boolean
+    {
+        return Ok(true);
+    }
+    let keys: Vec<_> = values.iter().filter_map(|value| plain(value, leaf)).collect();
+    let header = source
+        .read_checked(offset..(offset + HEADER_BYTES).min(source.size()), "a bloom filter")?;
+    let mut reader = Reader::at(&header, 0);
+    let Ok(Some(len)) = bitset_bytes(&mut reader) else { return Ok(true) };
+    let start = offset + reader.position() as u64;
+    let read = |from: u64, len: u64| {
+        source
+            .read_checked(start + from..start + from + len, "a bloom filter")
+            .map(|bits| Sbbf::new(&bits))
+    };
+    if keys.len() as u64 * REQUEST_BYTES >= len {
+        if len > most_bytes.max(REQUEST_BYTES) {
+            return Ok(true);
+        }
+        let filter = read(0, len)?;
+        return Ok(keys.iter().any(|key| filter.check(key.as_slice())));
+    }
+    for key in &keys {
+        let block = ((XxHash64::oneshot(0, key) >> 32) * (len / BLOCK_BYTES)) >> 32;
+        if read(block * BLOCK_BYTES, BLOCK_BYTES)?.check(key.as_slice()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// None unless the algorithm, the hash and the compression are each the format's first.
+fn bitset_bytes(reader: &mut Reader) -> Parsed<Option<u64>> {
+    let (mut len, mut known) = (0u32, 0);
+    reader.fields(|reader, field, kind| match (field, kind) {
+        (1, Kind::Int) => reader.int().map(|value| len = value),
+        (2..=4, Kind::Struct) => reader.fields(|reader, member, kind| {
+            known += u32::from(member == 1);
+            reader.skip(kind)
+        }),
+        _ => reader.skip(kind),
+    })?;
+    Ok(Some(u64::from(len)).filter(|len| known == 3 && *len > 0 && len % BLOCK_BYTES == 0))
+}
+
+/// The bytes that are hashed. None if the column cannot hold the value.
+fn plain(value: &Literal, leaf: &Leaf) -> Option<Vec<u8>> {
+    Some(match (leaf.physical, leaf.annotation) {
+        (Physical::Int32, _) => i32::try_from(value.integer()?).ok()?.to_le_bytes().to_vec(),
+        (Physical::Int64, _) => i64::try_from(value.integer()?).ok()?.to_le_bytes().to_vec(),
+        (Physical::Float, _) => (value.double()? as f32).to_le_bytes().to_vec(),
+        (Physical::Double, _) => value.double()?.to_le_bytes().to_vec(),
+        (Physical::FixedBytes(width), Annotation::Decimal { .. }) => {
+            let value = value.integer()?;
+            (0..width).rev().map(|byte| (value >> (8 * byte).min(127)) as u8).collect()
+        }
+        (_, Annotation::Timestamp { .. }) => wide_timestamp::encode(value.integer()?).to_vec(),
+        _ => value.bytes()?.to_vec(),
+    })
+}
