@@ -22,6 +22,10 @@ final class Tables(spark: SparkSession, directory: File, files: Int) {
           case "lineitem" => Tables.lineitem(spark, files).write
           case "lineitem_zstd" => Tables.lineitem(spark, files).write.option("compression", "zstd")
           case "nested" => Tables.nested(spark, 6000000, files).write
+          case "wide" =>
+            Tables.bigints(spark, files = 16, rows = 8000, columns = 1000).write
+              .option("parquet.block.row.count.limit", 2000L)
+          case "small" => Tables.bigints(spark, files = 1000, rows = 2000, columns = 8).write
         }
       writer.mode("overwrite").parquet(target.getPath)
     }
@@ -66,6 +70,10 @@ object Tables {
     }
     spark.createDataFrame(rows, LineitemSchema)
   }
+
+  private def bigints(spark: SparkSession, files: Int, rows: Int, columns: Int): DataFrame = spark
+    .range(0, files.toLong * rows, 1, files)
+    .selectExpr((0 until columns).map(n => s"pmod(xxhash64(id, $n), 1000000) c$n"): _*)
 
   /** A small leaf deep in a struct beside a large one, and an array of 1 to 7 structs. */
   def nested(spark: SparkSession, rows: Long, files: Int): DataFrame = spark

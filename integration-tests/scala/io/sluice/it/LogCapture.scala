@@ -19,7 +19,7 @@ object LogCapture {
     Configurator.setLevel(name, Level.DEBUG)
     val logger = LogManager.getLogger(name).asInstanceOf[Logger]
     logger.addAppender(appender)
-    try (body, lines.toString)
+    try body -> lines.toString
     finally {
       logger.removeAppender(appender)
       Configurator.setLevel(name, Level.WARN)

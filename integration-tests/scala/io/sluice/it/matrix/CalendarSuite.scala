@@ -120,8 +120,9 @@ class CalendarSuite extends SluiceSuite {
     }
 
   test("INT96 far outside the range of nanoseconds") {
-    val path = write(
-      "select timestamp_micros(m) ts from values (9223372036854775807L), (-9223372036854775808L), (9089380393200000000L) v(m)")
+    val path =
+      withConf("spark.sql.parquet.int96RebaseModeInWrite" -> "CORRECTED")(write(
+        "select timestamp_micros(m) ts from values (9223372036854775807L), (-9223372036854775808L), (9089380393200000000L) v(m)"))
     assert(check(_.load(path)).rows.contains("{9089380393200000000}"))
   }
 

@@ -31,7 +31,6 @@ class DefaultsSuite extends SluiceSuite {
       "decimal(18,0)" -> "-7",
       "decimal(38,1)" -> "-12345.6",
       "string" -> "'longer than twelve: \"é\"'",
-      "binary" -> "x'00ff'",
       "date" -> "date'1500-01-01'",
       "timestamp" -> "timestamp'2020-01-01 01:02:03.456'",
       "int" -> "null"
@@ -52,11 +51,12 @@ class DefaultsSuite extends SluiceSuite {
     }
   }
 
-  // Spark's vectorized reader fails on the decimal, and repeats the map's entry for each row.
+  // Spark's vectorized reader fails on the decimal and the binary, and repeats the map's entry for each row.
   test("defaults that Spark cannot fill") {
     val digits = "-1234567890123456789012345678901234567.8"
-    val schema = schemaOf(Seq("decimal(38,1)" -> digits, "map<string, int>" -> "map('k', 1)"))
-    assert(native(_.schema(schema).load(path)).rows.head == s"{0,$digits,['k']->[1]}")
+    val schema = schemaOf(
+      Seq("decimal(38,1)" -> digits, "map<string, int>" -> "map('k', 1)", "binary" -> "x'00ff'"))
+    assert(native(_.schema(schema).load(path)).rows.head == s"{0,$digits,['k']->[1],'\\00\\ff'}")
   }
 
   test("a stored NULL stays NULL") {

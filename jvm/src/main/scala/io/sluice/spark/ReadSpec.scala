@@ -1,35 +1,44 @@
 package io.sluice.spark
 
+import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.SparkSession
-import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.catalyst.util.CaseInsensitiveMap
-import org.apache.spark.sql.execution.datasources.{FileFormat, PartitionedFile}
-import org.apache.spark.sql.execution.datasources.parquet.{ParquetFileFormat, ParquetReadSupport}
-import org.apache.spark.sql.sources.Filter
+import org.apache.spark.sql.execution.datasources.FileFormat
+import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
+import org.apache.spark.sql.sluice.SparkInternals
 import org.apache.spark.sql.types.StructType
 
-/** What a scan reads, as the driver knows it. */
-private[spark] final class ReadSpec(
-    session: SparkSession,
-    options: Map[String, String],
-    roots: Seq[Path],
-    dataSchema: StructType,
-    readDataSchema: StructType,
-    readPartitionSchema: StructType) {
+/** Where a scan reads from and with what options, which is known before its query is. */
+private[spark] final class ReadSite(
+    val session: SparkSession,
+    val options: Map[String, String],
+    roots: Seq[Path]) {
 
-  private val conf = session.sessionState.conf
   // As in `read.parquet`, options reach the reader's configuration with their keys in lower case.
-  private val hadoopConf = session.sessionState
+  val hadoopConf: Configuration = session.sessionState
     .newHadoopConfWithOptions(CaseInsensitiveMap(options))
-  private val storage = Storage.of(hadoopConf)
+  val storage: Storage = Storage.of(hadoopConf)
+
+  /** Why no file here can be read natively, if none can. */
+  val whyUnreachable: Option[String] = {
+    def whyNot(root: Path) = storage
+      .whyUnsupported(root.getFileSystem(hadoopConf).makeQualified(root))
+    roots.headOption.filter(_ => roots.forall(whyNot(_).nonEmpty)).flatMap(whyNot)
+  }
+}
+
+/** A scan as the driver has planned it: native, or else left to Spark for a reason. */
+private[spark] final class ReadSpec(site: ReadSite, val query: ScanQuery) {
+  private val conf = site.session.sessionState.conf
   private val fallback = Fallback.of(conf)
 
-  Placeholders.refuse(readDataSchema, dataSchema, conf.resolver)
+  Placeholders.refuse(query.valuesRead, query.tableSchema, conf.resolver)
 
   /** Spark's row reader converts types by other rules, so Sluice replaces only the vectorized one. */
-  val isVectorized: Boolean = new ParquetFileFormat()
-    .supportBatch(session, StructType(readDataSchema ++ readPartitionSchema))
+  private val isVectorized = new ParquetFileFormat()
+    .supportBatch(site.session, StructType(query.fileSchema ++ query.partitionColumns))
 
   /** The native request, or else why the whole scan is left to Spark. */
   private val request: Either[String, Array[Byte]] =
@@ -42,41 +51,40 @@ private[spark] final class ReadSpec(
 
   def fallbackReason: Option[String] = request.left.toOption
 
+  def isColumnar: Boolean = request.isRight || isVectorized && query.isPlain
+
   private def checkedRequest(): Array[Byte] = {
-    if (!isVectorized) {
-      throw new SluiceUnsupportedException("Spark's vectorized reader is off for these columns")
-    }
-    val qualified = roots.map(root => root.getFileSystem(hadoopConf).makeQualified(root))
-    val unreachable = qualified.flatMap(storage.whyUnsupported)
-    if (roots.nonEmpty && unreachable.size == roots.size) {
-      throw new SluiceUnsupportedException(unreachable.head)
-    }
-    val request = ScanRequest(readDataSchema, conf, options, hadoopConf)
+    val whyRows = Some("Spark's vectorized reader is off for these columns")
+      .filterNot(_ => isVectorized)
+    whyRows.orElse(site.whyUnreachable).foreach(why => throw new SluiceUnsupportedException(why))
+    val request = ScanRequest(query, conf, site.options, site.hadoopConf)
     // The native side keeps the one list of what it supports.
     new NativeScan(request).close()
     request
   }
 
-  /** `filters` only let Spark's reader skip data: the caller must still apply them. */
-  def forTasks(filters: Seq[Filter]): TaskSpec = {
-    val sparkReader = new ParquetFileFormat().buildReaderWithPartitionValues(
-      session,
-      dataSchema,
-      readPartitionSchema,
-      readDataSchema,
-      filters,
-      options + (FileFormat.OPTION_RETURNING_BATCH -> isVectorized.toString),
-      hadoopConf)
-    val vectorTypes = ParquetReadSupport.expandUDT(readDataSchema)
-    TaskSpec(request.toOption, vectorTypes, readPartitionSchema, storage, fallback, sparkReader)
+  /** Spark's reader may skip data by `dataFilters`, whether or not the scan has claimed them. */
+  def forTasks(dataFilters: Seq[Expression]): TaskSpec = {
+    val read = new ParquetFileFormat().buildReaderWithPartitionValues(
+      site.session,
+      query.tableSchema,
+      query.partitionColumns,
+      SparkReader.schemaFor(query),
+      dataFilters.filter(SparkReader.skipsRightly(_, query.tableSchema))
+        .flatMap(SparkInternals.sourceFilter),
+      site.options + (FileFormat.OPTION_RETURNING_BATCH -> isVectorized.toString),
+      new Configuration(site.hadoopConf)
+    )
+    val sparkReader =
+      new SparkReader(query, read, isVectorized, conf.parquetVectorizedReaderBatchSize)
+    TaskSpec(query, request.toOption, site.storage, fallback, sparkReader)
   }
 }
 
 /** What each task needs of a [[ReadSpec]]. With no `request`, Spark reads every file. */
 private[spark] final case class TaskSpec(
+    query: ScanQuery,
     request: Option[Array[Byte]],
-    vectorTypes: StructType,
-    partitionSchema: StructType,
     storage: Storage,
     fallback: Fallback,
-    sparkReader: PartitionedFile => Iterator[InternalRow])
+    sparkReader: SparkReader)

@@ -13,7 +13,7 @@ import org.apache.spark.sql.types.{MetadataBuilder, StructType}
 /** Builds the request of the native library's `request.rs`. */
 private[spark] object ScanRequest {
   def apply(
-      schema: StructType,
+      query: ScanQuery,
       conf: SQLConf,
       options: Map[String, String],
       hadoopConf: Configuration): Array[Byte] = {
@@ -35,11 +35,18 @@ private[spark] object ScanRequest {
       "binaryAsString" -> conf.isParquetBinaryAsString,
       "int96AsTimestamp" -> conf.isParquetINT96AsTimestamp,
       "inferTimestampNtz" -> conf.parquetInferTimestampNTZEnabled,
-      "nanosAsLong" -> conf.legacyParquetNanosAsLong
+      "nanosAsLong" -> conf.legacyParquetNanosAsLong,
+      "skipping" -> new Pushdowns(conf).skipping
     )
-    val schemaJson = new RawValue(withDefaults(schema).json)
-    Json.bytes(
-      Json.obj("sparkVersion" -> SPARK_VERSION, "schema" -> schemaJson, "settings" -> settings))
+    Json.bytes(Json.obj(
+      "sparkVersion" -> SPARK_VERSION,
+      "schema" -> new RawValue(withDefaults(query.nativeSchema).json),
+      "settings" -> settings,
+      "filter" -> Some(query.encodedFilters).filter(_.nonEmpty)
+        .map(all => Json.obj("and" -> all.map(new RawValue(_)))),
+      "aggregation" -> query.aggregate.map(_.encoded),
+      "limit" -> query.limit
+    ))
   }
 
   private def rebaseMode(configured: Any): String = {

@@ -48,7 +48,7 @@ private[spark] object SchemaInference {
       new FooterSchemas(
         conf.getAllConfs,
         new SerializableConfiguration(hadoopConf),
-        ScanRequest(new StructType(), conf, options, hadoopConf),
+        ScanRequest(ScanQuery.Empty, conf, options, hadoopConf),
         Storage.of(hadoopConf),
         parquetOptions.ignoreCorruptFiles
       )
@@ -120,7 +120,7 @@ private final class FooterSchemas(
   private def natively(path: Path): StructType = {
     val scan = new NativeScan(request)
     val json =
-      try scan.inferSchema(storage.split(path, 0, 0))
+      try scan.inferSchema(storage.split(path, 0, 0, None))
       finally scan.close()
     Placeholders.foundIn(DataType.fromJson(json).asInstanceOf[StructType], path.toString)
   }

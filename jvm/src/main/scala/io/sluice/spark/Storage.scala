@@ -14,15 +14,18 @@ private[spark] final case class Storage(localFileSystem: String, verifiesChecksu
     }
 
   /** The `Split` of the native library's `request.rs`. */
-  def split(path: Path, start: Long, length: Long): Array[Byte] = {
+  def split(path: Path, start: Long, length: Long, metadata: Option[Any]): Array[Byte] = {
     whyUnsupported(path)
       .foreach(why => throw new SluiceUnsupportedException(why, Some(path.toString)))
     val file = new java.io.File(path.toUri.getPath)
     val checksums = Some(s"${file.getParent}/.${file.getName}.crc").filter(_ => verifiesChecksums)
     val location = Json.obj("local" -> Json.obj("path" -> file.getPath, "checksums" -> checksums))
     Json.bytes(
-      Json
-        .obj("name" -> path.toString, "location" -> location, "start" -> start, "length" -> length))
+      Json.obj(
+        "name" -> path.toString,
+        "location" -> location,
+        "start" -> start,
+        "length" -> length) ++ metadata.map("metadata" -> _))
   }
 }
 

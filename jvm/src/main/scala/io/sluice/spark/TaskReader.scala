@@ -2,38 +2,33 @@ package io.sluice.spark
 
 import java.io.Closeable
 
+import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.read.PartitionReader
 import org.apache.spark.sql.execution.datasources.PartitionedFile
+import org.apache.spark.sql.execution.datasources.parquet.ParquetReadSupport
 import org.apache.spark.sql.execution.vectorized.{ColumnVectorUtils, ConstantColumnVector}
+import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
 
 import io.sluice.spark.jni.{ArrowArray, SluiceVector}
 
 /** Reads a task's splits one after another, each natively or else with Spark's reader. */
 private[spark] final class TaskReader(spec: TaskSpec) extends Closeable {
-  private val vectors = spec.vectorTypes.fields.map(field => new SluiceVector(field.dataType))
+
+  /** Each output column is a native vector, or else has a position among the partition values. */
+  private val outputs = ParquetReadSupport.expandUDT(spec.query.outputSchema)
+    .zip(spec.query.partitionPositions).map { case (field, partition) =>
+      partition.toRight(new SluiceVector(field.dataType))
+    }
+  private val vectors = outputs.flatMap(_.left.toOption).toArray
   private var scan: Option[NativeScan] = None
   private var splitsLeftToSpark = 0L
 
-  def openBatches(file: PartitionedFile): PartitionReader[ColumnarBatch] = spec.request
-    .flatMap(openNatively(_, file)).getOrElse(openWithSpark[ColumnarBatch](file))
+  def batches(file: PartitionedFile): PartitionReader[ColumnarBatch] = spec.request
+    .flatMap(openNatively(_, file)).getOrElse(leftToSpark.batches(file))
 
-  /** It gives batches if the scan is vectorized, and otherwise rows. */
-  def openWithSpark[T](file: PartitionedFile): PartitionReader[T] =
-    new PartitionReader[T] {
-      splitsLeftToSpark += 1
-      private val results: Iterator[Any] = spec.sparkReader(file)
-      private var current: T = _
-
-      override def next(): Boolean =
-        results.hasNext && { current = results.next().asInstanceOf[T]; true }
-      override def get(): T = current
-      override def close(): Unit =
-        results match {
-          case closeable: Closeable => closeable.close()
-          case _ =>
-        }
-    }
+  /** Only for a scan that is left to Spark as a whole. */
+  def rows(file: PartitionedFile): PartitionReader[InternalRow] = leftToSpark.rows(file)
 
   /** By label. */
   def metrics: Seq[(String, Long)] = (TaskReader.SplitsLeftToSpark -> splitsLeftToSpark) +:
@@ -41,13 +36,21 @@ private[spark] final class TaskReader(spec: TaskSpec) extends Closeable {
 
   override def close(): Unit = scan.foreach(_.close())
 
+  private def leftToSpark = {
+    splitsLeftToSpark += 1
+    spec.sparkReader
+  }
+
   private def openNatively(
       request: Array[Byte],
       file: PartitionedFile): Option[PartitionReader[ColumnarBatch]] =
     try {
       val native = scan.getOrElse(new NativeScan(request))
       scan = Some(native)
-      native.openSplit(spec.storage.split(file.toPath, file.start, file.length))
+      val metadata = spec.query.metadata.map(_.dataType).collect { case fields: StructType =>
+        Literals.encode(FileMetadata.constants(fields, file), fields)
+      }
+      native.openSplit(spec.storage.split(file.toPath, file.start, file.length, metadata))
       Some(new NativeBatches(native, file))
     } catch {
       case unsupported: SluiceUnsupportedException =>
@@ -57,19 +60,25 @@ private[spark] final class TaskReader(spec: TaskSpec) extends Closeable {
 
   private final class NativeBatches(native: NativeScan, file: PartitionedFile)
       extends PartitionReader[ColumnarBatch] {
-    private val partitionValues = spec.partitionSchema.indices.map { index =>
-      val vector = new ConstantColumnVector(0, spec.partitionSchema(index).dataType)
-      ColumnVectorUtils.populate(vector, file.partitionValues, index)
+    private val batch =
+      new ColumnarBatch(outputs.map(_.fold[ColumnVector](identity, partitionValue)).toArray)
+
+    private def partitionValue(position: Int) = {
+      val vector = new ConstantColumnVector(0, spec.query.partitionColumns(position).dataType)
+      ColumnVectorUtils.populate(vector, file.partitionValues, position)
       vector
     }
-    private val batch = new ColumnarBatch((vectors.toSeq ++ partitionValues).toArray[ColumnVector])
 
     override def next(): Boolean = {
       val array = native.nextBatch()
-      if (array != 0) {
+      batch.setNumRows(
+        if (array == 0)
+          0
+        else
+          ArrowArray.length(array))
+      // An empty batch has no columns.
+      if (batch.numRows > 0)
         vectors.indices.foreach(index => vectors(index).point(ArrowArray.child(array, index)))
-        batch.setNumRows(ArrowArray.length(array))
-      }
       array != 0
     }
 

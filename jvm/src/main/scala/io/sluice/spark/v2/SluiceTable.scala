@@ -4,7 +4,7 @@ import scala.collection.JavaConverters._
 
 import org.apache.hadoop.fs.FileStatus
 import org.apache.spark.sql.SparkSession
-import org.apache.spark.sql.connector.catalog.Column
+import org.apache.spark.sql.connector.catalog.{Column, MetadataColumn, SupportsMetadataColumns}
 import org.apache.spark.sql.connector.read.ScanBuilder
 import org.apache.spark.sql.connector.write.{LogicalWriteInfo, WriteBuilder}
 import org.apache.spark.sql.execution.datasources.{FileFormat, PartitioningUtils}
@@ -14,7 +14,7 @@ import org.apache.spark.sql.execution.datasources.v2.parquet.ParquetTable
 import org.apache.spark.sql.types.{DataType, StructType}
 import org.apache.spark.sql.util.CaseInsensitiveStringMap
 
-import io.sluice.spark.SchemaInference
+import io.sluice.spark.{FileMetadata, ReadSite, SchemaInference}
 
 /** Parquet files under some paths. Listing and partition discovery are Spark's. */
 final case class SluiceTable(
@@ -24,7 +24,7 @@ final case class SluiceTable(
     paths: Seq[String],
     suppliedSchema: Option[StructType],
     fallbackFileFormat: Class[_ <: FileFormat])
-    extends FileTable(session, options, paths, suppliedSchema) {
+    extends FileTable(session, options, paths, suppliedSchema) with SupportsMetadataColumns {
 
   private def optionMap = options.asCaseSensitiveMap.asScala.toMap
 
@@ -45,13 +45,18 @@ final case class SluiceTable(
     super.columns().sortBy(column => position(column.name))
   }
 
+  override def metadataColumns(): Array[MetadataColumn] = Array(FileMetadata)
+
+  override def canRenameConflictingMetadataColumns(): Boolean = true
+
   override def newScanBuilder(scanOptions: CaseInsensitiveStringMap): ScanBuilder = {
     val overridden = optionMap.filter { case (key, _) => !scanOptions.containsKey(key) }
-    new SluiceScanBuilder(
-      session,
-      fileIndex,
-      dataSchema,
-      overridden ++ scanOptions.asCaseSensitiveMap.asScala)
+    val site =
+      new ReadSite(
+        session,
+        overridden ++ scanOptions.asCaseSensitiveMap.asScala,
+        fileIndex.rootPaths)
+    new SluiceScanBuilder(site, fileIndex, dataSchema)
   }
 
   override def newWriteBuilder(info: LogicalWriteInfo): WriteBuilder = ParquetTable(

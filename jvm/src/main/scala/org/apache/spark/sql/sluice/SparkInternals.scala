@@ -1,7 +1,10 @@
 package org.apache.spark.sql.sluice
 
 import org.apache.hadoop.fs.Path
+import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.errors.QueryExecutionErrors
+import org.apache.spark.sql.execution.datasources.DataSourceStrategy
+import org.apache.spark.sql.sources.Filter
 import org.apache.spark.sql.types.{DataType, StructType}
 
 /** The few members of Spark's that Sluice needs and that are private to its `sql` package. */
@@ -17,6 +20,9 @@ object SparkInternals {
 
   def contains(schema: StructType, test: DataType => Boolean): Boolean = schema
     .existsRecursively(test)
+
+  def sourceFilter(condition: Expression): Option[Filter] = DataSourceStrategy
+    .translateFilter(condition, supportNestedPredicatePushdown = true)
 
   def merge(left: StructType, right: StructType, caseSensitive: Boolean): StructType =
     try left.merge(right, caseSensitive)

@@ -1,0 +1,151 @@
+package io.sluice.spark
+
+import java.io.Closeable
+
+import scala.collection.JavaConverters._
+
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.connector.read.PartitionReader
+import org.apache.spark.sql.execution.datasources.PartitionedFile
+import org.apache.spark.sql.execution.datasources.parquet.{ParquetFileFormat, ParquetReadSupport}
+import org.apache.spark.sql.execution.sluice.RowBatcher
+import org.apache.spark.sql.types._
+import org.apache.spark.sql.vectorized.ColumnarBatch
+
+/**
+ * Reads a file with Spark's reader, and applies what the scan has promised with Catalyst's own
+ * expressions. A row on its own is a valid partial aggregate, so no aggregation is done here.
+ *
+ * @param read gives rows, or batches if `isVectorized`, of [[SparkReader.schemaFor]] the query and
+ *             then its partition columns
+ */
+private[spark] final class SparkReader(
+    query: ScanQuery,
+    read: PartitionedFile => Iterator[InternalRow],
+    isVectorized: Boolean,
+    batchRows: Int)
+    extends Serializable {
+
+  def batches(file: PartitionedFile): PartitionReader[ColumnarBatch] =
+    open(file) { results =>
+      if (query.isPlain)
+        results.asInstanceOf[Iterator[ColumnarBatch]]
+      else
+        new RowBatcher(
+          promised(results, file),
+          ParquetReadSupport.expandUDT(query.outputSchema),
+          batchRows)
+    }
+
+  def rows(file: PartitionedFile): PartitionReader[InternalRow] = open(file)(promised(_, file))
+
+  private def open[T](file: PartitionedFile)(adapt: Iterator[Any] => Iterator[T]) =
+    new PartitionReader[T] {
+      private val results: Iterator[Any] = read(file)
+      private val items = adapt(results)
+      private var current: T = _
+
+      override def next(): Boolean = items.hasNext && { current = items.next(); true }
+      override def get(): T = current
+      override def close(): Unit =
+        results match {
+          case closeable: Closeable => closeable.close()
+          case _ =>
+        }
+    }
+
+  private def promised(results: Iterator[Any], file: PartitionedFile): Iterator[InternalRow] = {
+    val rows =
+      if (isVectorized)
+        results.flatMap(_.asInstanceOf[ColumnarBatch].rowIterator.asScala)
+      else
+        results.asInstanceOf[Iterator[InternalRow]]
+    val bound = query.filters.map(_.transformDown { case ColumnPath(path) => column(path) })
+    val keeps = Predicate.create(bound.reduceOption(And).getOrElse(Literal(true)))
+    keeps.initialize(0)
+    val (project, joined) = (UnsafeProjection.create(outputs), new JoinedRow)
+    val constants = FileMetadata.constants(metadataFields, file)
+    val kept = rows.filter(keeps.eval).map(row => project(joined(row, constants)))
+    query.limit.fold(kept)(kept.take)
+  }
+
+  private def metadataFields =
+    query.metadata.fold(new StructType())(_.dataType.asInstanceOf[StructType])
+
+  private def rowSchema = ParquetReadSupport
+    .expandUDT(StructType(SparkReader.schemaFor(query) ++ query.partitionColumns))
+
+  private def column(path: Seq[String]): Expression = {
+    val (schema, position) = (rowSchema, rowSchema.fieldIndex(path.head))
+    path.tail.foldLeft[Expression](
+      BoundReference(position, schema(position).dataType, nullable = true))(field)
+  }
+
+  private def field(struct: Expression, name: String) = GetStructField(
+    struct,
+    struct.dataType.asInstanceOf[StructType].fieldIndex(name))
+
+  private def outputs: Seq[Expression] =
+    query.aggregate match {
+      case Some(PartialAggregate(groups, functions)) =>
+        groups.map(group => column(group.path)) ++ functions.map { call =>
+          val input = call.input.fold[Expression](Literal(true))(input => column(input.path))
+          if (call.function == "count")
+            If(IsNull(input), Literal(0L), Literal(1L))
+          else if (input.dataType == call.resultType)
+            input
+          else
+            Cast(input, call.resultType)
+        }
+      case None =>
+        query.columns.map(output => narrowed(column(Seq(output.name)), output.dataType)) ++
+          query.metadata.map(_ => metadata) ++
+          query.partitionColumns.map(output => column(Seq(output.name)))
+    }
+
+  /** Without the fields that only the filter needs. */
+  private def narrowed(value: Expression, output: DataType): Expression =
+    output match {
+      case struct: StructType =>
+        val fields = struct.flatMap(inner =>
+          Seq(Literal(inner.name), narrowed(field(value, inner.name), inner.dataType)))
+        If(
+          IsNull(value),
+          Literal(null, CreateNamedStruct(fields).dataType),
+          CreateNamedStruct(fields))
+      case _ => value
+    }
+
+  private def metadata = CreateNamedStruct(
+    metadataFields.zipWithIndex.flatMap { case (field, position) =>
+      val value =
+        if (field.name == FileMetadata.RowIndex)
+          column(Seq(ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME))
+        else
+          BoundReference(rowSchema.size + position, field.dataType, nullable = true)
+      Seq(Literal(field.name), value)
+    })
+}
+
+private[spark] object SparkReader {
+
+  /** Spark's reader fills a column of a certain name with the row index. */
+  def schemaFor(query: ScanQuery): StructType =
+    if (query.metadata.isEmpty)
+      query.fileSchema
+    else
+      query.fileSchema.add(ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME, LongType)
+
+  /** Whether Spark's reader can skip by a condition without losing rows that match it. */
+  def skipsRightly(condition: Expression, tableSchema: StructType): Boolean = {
+    def hasDottedName(struct: StructType): Boolean = struct.exists { field =>
+      field.name.contains('.') || Some(field.dataType).collect { case inner: StructType => inner }
+        .exists(hasDottedName)
+    }
+    // It overlooks NaN and −0.0, and that a narrowed integer wraps.
+    !hasDottedName(tableSchema) &&
+    !condition
+      .exists(part => Seq(FloatType, DoubleType, ByteType, ShortType).contains(part.dataType))
+  }
+}
