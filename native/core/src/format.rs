@@ -96,7 +96,7 @@ pub trait DataFile: Send {
     /// The bytes that reading a leaf in every row group would fetch.
     fn stored_bytes(&self, leaf: usize) -> Result<u64>;
 
-    /// The bytes of a leaf in one row group, once decompressed.
+    /// About how many bytes a leaf takes in one row group, once decompressed and decoded.
     fn decompressed_bytes(&self, group: RowGroup, leaf: usize) -> Result<u64>;
 
     /// Fails as unsupported if any row group stores the leaf in a way that is not native.

@@ -20,6 +20,8 @@ pub struct ScanRequest {
     #[serde(default)]
     pub settings: Settings,
     pub filter: Option<Predicate>,
+    /// Spark applies this itself, so it only serves to skip data.
+    pub hint: Option<Predicate>,
     pub aggregation: Option<Aggregation>,
     /// A split may stop once it has returned this many rows.
     pub limit: Option<usize>,

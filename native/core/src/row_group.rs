@@ -49,6 +49,7 @@ impl GroupReader {
             }
         }
         let filter = (!conjuncts.is_empty()).then(|| RowFilter::new(&conjuncts));
+        conjuncts.extend_from_slice(&plan.hints);
         let candidates = skipper.candidates(&Filter::All(conjuncts), &mut readers)?;
         let row_bytes = group_bytes / group.rows.max(1) as u64 + 1;
         let window_rows =

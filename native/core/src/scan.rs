@@ -34,6 +34,7 @@ pub(crate) struct Context {
 pub(crate) struct Query {
     pub schema: Vec<Field>,
     pub filter: Option<Predicate>,
+    pub hint: Option<Predicate>,
     pub aggregation: Option<Aggregation>,
     pub limit: Option<usize>,
 }
@@ -46,10 +47,11 @@ pub struct Scan {
 impl Scan {
     /// Fails as unsupported if no file could be read natively with this request.
     pub fn new(request: ScanRequest, calendars: Box<dyn Calendars>) -> Result<Self> {
-        let ScanRequest { spark_version, schema, settings, filter, aggregation, limit } = request;
+        let ScanRequest { spark_version, schema, settings, filter, hint, aggregation, limit } =
+            request;
         let behaviours = Behaviours::of(&spark_version, &settings)?;
         let context = Context { settings, behaviours, calendars, metrics: Arc::default() };
-        let query = Query { schema: Field::parse_all(&schema)?, filter, aggregation, limit };
+        let query = Query { schema: Field::parse_all(&schema)?, filter, hint, aggregation, limit };
         Ok(Self { query, context: Arc::new(context) })
     }
 

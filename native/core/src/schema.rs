@@ -64,6 +64,10 @@ pub enum Role {
     NullTest,
     /// Spark's `_metadata`, which no file holds.
     Metadata,
+    /// The row's position in the file, as the V1 scan asks for it.
+    RowIndex,
+    /// Only the filter needs it, but it must keep its place among the columns.
+    Unused,
 }
 
 /// A field under structs, and its position at each level.
@@ -107,6 +111,8 @@ impl Field {
                 Some("filter") => Role::Filter,
                 Some("nullTest") => Role::NullTest,
                 Some("metadata") => Role::Metadata,
+                Some("rowIndex") => Role::RowIndex,
+                Some("unused") => Role::Unused,
                 _ => Role::Output,
             },
         })

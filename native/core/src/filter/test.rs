@@ -59,6 +59,14 @@ impl Test {
                     Self::Constant(passes)
                 }
             }
+            (Self::All(mut tests), last) if all => {
+                tests.push(last);
+                Self::All(tests)
+            }
+            (Self::Any(mut tests), last) if !all => {
+                tests.push(last);
+                Self::Any(tests)
+            }
             (first, second) if all => Self::All(vec![first, second]),
             (first, second) => Self::Any(vec![first, second]),
         }

@@ -146,7 +146,10 @@ impl DataFile for ParquetFile {
     }
 
     fn decompressed_bytes(&self, group: RowGroup, leaf: usize) -> Result<u64> {
-        Ok(self.chunk(group.index, leaf)?.decompressed_bytes)
+        let chunk = self.chunk(group.index, leaf)?;
+        // Long lists of one value are tiny as pages, and large as arrays.
+        let in_lists = chunk.values.saturating_sub(group.rows as u64);
+        Ok(chunk.decompressed_bytes.max(in_lists.saturating_mul(8)))
     }
 
     fn check_native(&self, leaf: usize) -> Result<()> {

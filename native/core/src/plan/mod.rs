@@ -9,7 +9,7 @@ use arrow_schema::DataType as ArrowType;
 use crate::column::ColumnRequest;
 use crate::convert::{Bounds, Conversion, convert_bounds};
 use crate::error::{Error, Result};
-use crate::filter::{ColumnTest, Filter};
+use crate::filter::{ColumnTest, Filter, Predicate};
 use crate::format::{DataFile, Summary};
 use crate::literal::Literal;
 use crate::request::ColumnPath;
@@ -23,6 +23,8 @@ pub struct ReadPlan {
     pub columns: Vec<Step>,
     /// A row is kept if all of these keep it.
     pub conjuncts: Vec<Filter>,
+    /// Rows that these do not keep may be skipped.
+    pub hints: Vec<Filter>,
 }
 
 #[derive(Debug)]
@@ -91,15 +93,18 @@ impl ReadPlan {
     ) -> Result<Self> {
         let (mut reads, mut columns) = resolve::resolve(query, metadata, file, context)?;
         let step_at = |path: &ColumnPath| step_at(&query.schema, &columns, path);
-        let mut bind = |path: &ColumnPath, test: ColumnTest| {
-            let step = step_at(path)?;
-            if let Step::Leaf(read) = step {
-                reads[read].request.keep_keys = true;
-            }
-            test.on(&step)
+        let mut bind = |predicate: &Option<Predicate>, tests_rows: bool| {
+            let mut place = |path: &ColumnPath, test: ColumnTest| {
+                let step = step_at(path)?;
+                if let Step::Leaf(read) = step {
+                    reads[read].request.keep_keys |= tests_rows;
+                }
+                test.on(&step)
+            };
+            let Some(predicate) = predicate else { return Ok(Vec::new()) };
+            predicate.where_is(true, &mut place).map(|filter| filter.into_parts(true))
         };
-        let filter =
-            query.filter.as_ref().map(|filter| filter.where_is(true, &mut bind)).transpose()?;
+        let (conjuncts, hints) = (bind(&query.filter, true)?, bind(&query.hint, false)?);
         match &query.aggregation {
             Some(aggregation) => {
                 columns = aggregation.inputs().map(step_at).collect::<Result<_>>()?
@@ -107,7 +112,7 @@ impl ReadPlan {
             None => keep_output(&query.schema, &mut columns),
         }
         columns.iter().for_each(|step| step.mark_uses(&mut reads));
-        Ok(Self { reads, columns, conjuncts: filter.map_or(Vec::new(), |f| f.into_parts(true)) })
+        Ok(Self { reads, columns, conjuncts, hints })
     }
 }
 
@@ -176,11 +181,14 @@ fn keep_output(schema: &[Field], steps: &mut Vec<Step>) {
     let mut fields = schema.iter();
     steps.retain_mut(|step| {
         let Some(field) = fields.next() else { return false };
+        if field.role == Role::Unused {
+            *step = Step::Fill { layout: field.data_type.layout(), value: Literal::Null };
+        }
         if let (DataType::Struct(schema), Step::Struct { fields: steps, .. }) =
             (&field.data_type, step)
         {
             keep_output(schema, steps);
         }
-        matches!(field.role, Role::Output | Role::Metadata)
+        !matches!(field.role, Role::Filter | Role::NullTest)
     });
 }

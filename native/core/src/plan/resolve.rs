@@ -64,6 +64,7 @@ impl<'a> Resolver<'a> {
         let siblings = Siblings::new(nodes, &self.context.settings);
         let mut taken = HashSet::new();
         let mut field_step = |this: &mut Self, field: &'a Field| match siblings.find(field)? {
+            _ if field.role == Role::RowIndex => Ok(Step::RowIndex),
             _ if field.role == Role::Metadata => Ok(this.metadata(&field.data_type)),
             Some(position) if taken.insert(position) => match field.role {
                 Role::NullTest => this.nulls_only(&field.data_type, &nodes[position]),

@@ -29,11 +29,10 @@ object Benchmark {
     def table(title: String, baseline: (String, Engine), rows: Seq[Workload]): Unit =
       if (rows.nonEmpty) {
         println(f"\n$title%-12s ${baseline._1}%14s ${"Sluice"}%14s ${"speed-up"}%9s")
-        val speedUps = rows
-          .map(workload => measure(workload, paths(workload), Seq(baseline._2, sluice), stopwatch))
+        val speedUps = rows.map(workload =>
+          measure(workload, paths(workload), Seq(baseline._2, sluice), stopwatch))
         val mean = math.exp(speedUps.map(math.log).sum / speedUps.size)
-        if (rows.size > 1)
-          println(f"${"geometric mean"}%-42s $mean%8.2f×")
+        if (rows.size > 1) println(f"${"geometric mean"}%-42s $mean%8.2f×")
       }
     val (control, measured) = workloads.partition(_ == Workload.KeepsMost)
     table("scan", "Spark" -> spark, measured.filter(_.isScan))
@@ -63,8 +62,8 @@ object Benchmark {
     }
     val times = rounds.drop(WarmUps).transpose.map(_.map(_.millis).sorted)
     val medians = times.map(_(Runs / 2))
-    val cells = times
-      .map(sorted => f"${sorted(Runs / 2)}%7.0f ± ${(sorted.last - sorted.head) / 2}%4.0f")
+    val cells =
+      times.map(sorted => f"${sorted(Runs / 2)}%7.0f ± ${(sorted.last - sorted.head) / 2}%4.0f")
     println(f"${workload.name}%-12s ${cells.mkString(" ")} ${medians(0) / medians(1)}%8.2f×")
     medians(0) / medians(1)
   }

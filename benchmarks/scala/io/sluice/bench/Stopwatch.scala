@@ -10,11 +10,15 @@ final case class Run[T](answer: T, millis: Double, rows: Long, bytes: Long)
 final class Stopwatch {
   val cores: Int = Runtime.getRuntime.availableProcessors
 
-  val spark: SparkSession = SparkSession.builder().master(s"local[$cores]")
-    .config("spark.ui.enabled", false).config("spark.sql.shuffle.partitions", cores.toLong)
+  val spark: SparkSession = SparkSession
+    .builder()
+    .master(s"local[$cores]")
+    .config("spark.ui.enabled", false)
+    .config("spark.sql.shuffle.partitions", cores.toLong)
     .config("spark.sql.files.maxPartitionBytes", "1g")
     .config("spark.sql.files.minPartitionNum", cores.toLong)
-    .config("spark.sluice.fallback", "error").getOrCreate()
+    .config("spark.sluice.fallback", "error")
+    .getOrCreate()
 
   private val input = new TaskInput(spark.sparkContext)
 

@@ -17,16 +17,17 @@ final class Tables(spark: SparkSession, directory: File, files: Int) {
     val target = new File(directory, table)
     if (!new File(target, "_SUCCESS").exists) {
       println(s"Writing $table")
-      val writer =
-        table match {
-          case "lineitem" => Tables.lineitem(spark, files).write
-          case "lineitem_zstd" => Tables.lineitem(spark, files).write.option("compression", "zstd")
-          case "nested" => Tables.nested(spark, 6000000, files).write
-          case "wide" =>
-            Tables.bigints(spark, files = 16, rows = 8000, columns = 1000).write
-              .option("parquet.block.row.count.limit", 2000L)
-          case "small" => Tables.bigints(spark, files = 1000, rows = 2000, columns = 8).write
-        }
+      val writer = table match {
+        case "lineitem" => Tables.lineitem(spark, files).write
+        case "lineitem_zstd" => Tables.lineitem(spark, files).write.option("compression", "zstd")
+        case "nested" => Tables.nested(spark, 6000000, files).write
+        case "wide" =>
+          Tables
+            .bigints(spark, files = 16, rows = 8000, columns = 1000)
+            .write
+            .option("parquet.block.row.count.limit", 2000L)
+        case "small" => Tables.bigints(spark, files = 1000, rows = 2000, columns = 8).write
+      }
       writer.mode("overwrite").parquet(target.getPath)
     }
     target.getPath
@@ -34,8 +35,8 @@ final class Tables(spark: SparkSession, directory: File, files: Int) {
 }
 
 object Tables {
-  private val LineitemSchema = StructType
-    .fromDDL("""l_orderkey bigint, l_partkey bigint, l_suppkey bigint, l_linenumber int,
+  private val LineitemSchema =
+    StructType.fromDDL("""l_orderkey bigint, l_partkey bigint, l_suppkey bigint, l_linenumber int,
       |l_quantity decimal(15,2), l_extendedprice decimal(15,2), l_discount decimal(15,2),
       |l_tax decimal(15,2), l_returnflag string, l_linestatus string, l_shipdate date,
       |l_commitdate date, l_receiptdate date, l_shipinstruct string, l_shipmode string,
@@ -64,8 +65,7 @@ object Tables {
           day(getReceiptDate),
           getShipInstructions,
           getShipMode,
-          getComment
-        )
+          getComment)
       }
     }
     spark.createDataFrame(rows, LineitemSchema)
@@ -77,7 +77,8 @@ object Tables {
 
   /** A small leaf deep in a struct beside a large one, and an array of 1 to 7 structs. */
   def nested(spark: SparkSession, rows: Long, files: Int): DataFrame = spark
-    .range(0, rows, 1, files).selectExpr(
+    .range(0, rows, 1, files)
+    .selectExpr(
       """if(id % 17 = 0, null, named_struct(
         |  'a', id,
         |  't', named_struct(
@@ -85,6 +86,5 @@ object Tables {
         |    'y', id % 1000))) s""".stripMargin,
       """transform(sequence(0, pmod(hash(id), 7)), i -> named_struct(
         |  'sku', pmod(hash(id, i), 100000),
-        |  'price', double(pmod(hash(i, id), 10000) / 100))) items""".stripMargin
-    )
+        |  'price', double(pmod(hash(i, id), 10000) / 100))) items""".stripMargin)
 }

@@ -38,16 +38,13 @@ object Workload {
       "lineitem",
       """select sum(l_extendedprice * l_discount) from t
       |where l_shipdate >= date'1994-01-01' and l_shipdate < date'1995-01-01'
-      |  and l_discount between 0.05 and 0.07 and l_quantity < 24""".stripMargin
-    ),
+      |  and l_discount between 0.05 and 0.07 and l_quantity < 24""".stripMargin),
     query("lookup", "lineitem", "select * from t where l_partkey = 77777"),
     query(
       "groups",
       "lineitem",
       """select l_returnflag, l_linestatus, sum(l_quantity), max(l_extendedprice), count(*) from t
-      |where l_shipdate <= date'1998-09-02' group by l_returnflag, l_linestatus""".stripMargin
-    )
-  )
+      |where l_shipdate <= date'1998-09-02' group by l_returnflag, l_linestatus""".stripMargin))
 
   /** Keeps 99% of the rows, where filtering in the scan has the least to gain. */
   val KeepsMost: Workload = query(
@@ -55,18 +52,14 @@ object Workload {
     "lineitem",
     "select bit_xor(l_orderkey + l_partkey + l_suppkey) from t where l_suppkey > 200")
 
-  private def query(name: String, table: String, sql: String) = Sql(
-    name,
-    table,
-    isScan = false,
-    sql)
+  private def query(name: String, table: String, sql: String) =
+    Sql(name, table, isScan = false, sql)
 
   private final case class ReadAll(name: String, table: String) extends Workload {
     override def isScan: Boolean = true
     override def run(data: DataFrame): Unit = data.write.format("noop").mode("append").save()
-    override def answer(data: DataFrame): Seq[String] = rows(
-      data,
-      "select bit_xor(xxhash64(*)) from t")
+    override def answer(data: DataFrame): Seq[String] =
+      rows(data, "select bit_xor(xxhash64(*)) from t")
   }
 
   private final case class Sql(name: String, table: String, isScan: Boolean, sql: String)

@@ -10,11 +10,10 @@ object LogCapture {
   /** The result of `body`, and what it logged under the logger `name`, from debug level up. */
   def apply[T](name: String)(body: => T): (T, String) = {
     val lines = new StringBuffer
-    val appender =
-      new AbstractAppender("capture", null, null, true, Property.EMPTY_ARRAY) {
-        override def append(event: LogEvent): Unit =
-          lines.append(event.getMessage.getFormattedMessage + "\n"): Unit
-      }
+    val appender = new AbstractAppender("capture", null, null, true, Property.EMPTY_ARRAY) {
+      override def append(event: LogEvent): Unit =
+        lines.append(event.getMessage.getFormattedMessage + "\n"): Unit
+    }
     appender.start()
     Configurator.setLevel(name, Level.DEBUG)
     val logger = LogManager.getLogger(name).asInstanceOf[Logger]

@@ -6,7 +6,7 @@ import org.apache.spark.SparkThrowable
 import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.util.{ArrayData, MapData}
-import org.apache.spark.sql.execution.{SQLExecution, SparkPlan}
+import org.apache.spark.sql.execution.{FilterExec, SQLExecution, SparkPlan}
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
 import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
 import org.apache.spark.sql.types._
@@ -19,10 +19,11 @@ sealed trait Outcome
 
 /** Rows as sorted text that loses nothing: not a string's bytes, nor the sign of a zero. */
 final case class Answer(schema: String, rows: Seq[String])(val plan: SparkPlan) extends Outcome {
-  def scans: Seq[SparkPlan] =
-    Outcome.collectWithSubqueries(plan) {
-      case scan: BatchScanExec if scan.scan.isInstanceOf[SluiceScan] => scan
-    }
+  def scans: Seq[SparkPlan] = Outcome.collectWithSubqueries(plan) {
+    case scan: BatchScanExec if scan.scan.isInstanceOf[SluiceScan] => scan
+  }
+
+  def hasFilter: Boolean = Outcome.find(plan)(_.isInstanceOf[FilterExec]).nonEmpty
 
   def metric(label: String): Long = scans.flatMap(_.metrics.get(label)).map(_.value).sum
 }
@@ -52,30 +53,24 @@ object Outcome extends AdaptiveSparkPlanHelper {
   def causes(error: Throwable): Seq[Throwable] =
     Iterator.iterate(error)(_.getCause).takeWhile(_ != null).toVector
 
-  def render(value: Any, dataType: DataType): String =
-    (value, dataType) match {
-      case (null, _) => "null"
-      case (_, udt: UserDefinedType[_]) => render(value, udt.sqlType)
-      case (row: InternalRow, struct: StructType) =>
-        val field =
-          (i: Int) =>
-            if (row.isNullAt(i))
-              "null"
-            else
-              render(row.get(i, struct(i).dataType), struct(i).dataType)
-        struct.indices.map(field).mkString("{", ",", "}")
-      case (array: ArrayData, ArrayType(element, _)) =>
-        (0 until array.numElements()).map(i => render(array.get(i, element), element))
-          .mkString("[", ",", "]")
-      case (map: MapData, MapType(key, value, _)) =>
-        render(map.keyArray(), ArrayType(key)) + "->" + render(map.valueArray(), ArrayType(value))
-      case (text: UTF8String, _) => render(text.getBytes, BinaryType)
-      case (bytes: Array[Byte], _) =>
-        bytes.map(b =>
-          if (b >= ' ' && b < 127 && b != '\\')
-            b.toChar.toString
-          else
-            f"\\$b%02x").mkString("'", "", "'")
-      case _ => value.toString
-    }
+  def render(value: Any, dataType: DataType): String = (value, dataType) match {
+    case (null, _) => "null"
+    case (_, udt: UserDefinedType[_]) => render(value, udt.sqlType)
+    case (row: InternalRow, struct: StructType) =>
+      val field = (i: Int) =>
+        if (row.isNullAt(i)) "null" else render(row.get(i, struct(i).dataType), struct(i).dataType)
+      struct.indices.map(field).mkString("{", ",", "}")
+    case (array: ArrayData, ArrayType(element, _)) =>
+      (0 until array.numElements())
+        .map(i => render(array.get(i, element), element))
+        .mkString("[", ",", "]")
+    case (map: MapData, MapType(key, value, _)) =>
+      render(map.keyArray(), ArrayType(key)) + "->" + render(map.valueArray(), ArrayType(value))
+    case (text: UTF8String, _) => render(text.getBytes, BinaryType)
+    case (bytes: Array[Byte], _) =>
+      bytes
+        .map(b => if (b >= ' ' && b < 127 && b != '\\') b.toChar.toString else f"\\$b%02x")
+        .mkString("'", "", "'")
+    case _ => value.toString
+  }
 }

@@ -35,8 +35,8 @@ object ParquetFiles {
       configure: Builder => Builder = identity): String = {
     val schema = MessageTypeParser.parseMessageType(s"message file { $fields }")
     val file = new Path(directory, s"${UUID.randomUUID()}.parquet")
-    val writer = configure(ExampleParquetWriter.builder(file).withConf(hadoopConf).withType(schema))
-      .build()
+    val writer =
+      configure(ExampleParquetWriter.builder(file).withConf(hadoopConf).withType(schema)).build()
     try rows.foreach(row => writer.write(fill(new SimpleGroup(schema), row)))
     finally writer.close()
     directory
@@ -45,20 +45,19 @@ object ParquetFiles {
   private lazy val hadoopConf = new Configuration()
 
   private def fill(group: Group, values: Seq[Any]): Group = {
-    def add(field: Int, value: Any): Unit =
-      value match {
-        case null =>
-        case repeated: Repeated => repeated.values.foreach(add(field, _))
-        case fields: Seq[_] => fill(group.addGroup(field), fields): Unit
-        case value: Boolean => group.add(field, value)
-        case value: Int => group.add(field, value)
-        case value: Long => group.add(field, value)
-        case value: Float => group.add(field, value)
-        case value: Double => group.add(field, value)
-        case value: String => group.add(field, value)
-        case value: Array[Byte] => group.add(field, Binary.fromConstantByteArray(value))
-        case other => throw new IllegalArgumentException(s"Cannot write $other")
-      }
+    def add(field: Int, value: Any): Unit = value match {
+      case null =>
+      case repeated: Repeated => repeated.values.foreach(add(field, _))
+      case fields: Seq[_] => fill(group.addGroup(field), fields): Unit
+      case value: Boolean => group.add(field, value)
+      case value: Int => group.add(field, value)
+      case value: Long => group.add(field, value)
+      case value: Float => group.add(field, value)
+      case value: Double => group.add(field, value)
+      case value: String => group.add(field, value)
+      case value: Array[Byte] => group.add(field, Binary.fromConstantByteArray(value))
+      case other => throw new IllegalArgumentException(s"Cannot write $other")
+    }
     values.zipWithIndex.foreach { case (value, field) => add(field, value) }
     group
   }
@@ -77,8 +76,8 @@ object ParquetFiles {
     Files.deleteIfExists(file.toPath.resolveSibling(s".${file.getName}.crc")): Unit
   }
 
-  def chunks(footer: FileMetaData): Seq[ColumnMetaData] = footer.getRow_groups.asScala.toSeq
-    .flatMap(_.getColumns.asScala).map(_.getMeta_data)
+  def chunks(footer: FileMetaData): Seq[ColumnMetaData] =
+    footer.getRow_groups.asScala.toSeq.flatMap(_.getColumns.asScala).map(_.getMeta_data)
 
   def int96(julianDay: Int, nanos: Long): Array[Byte] =
     littleEndian(nanos, 8) ++ littleEndian(julianDay, 4)
@@ -88,17 +87,13 @@ object ParquetFiles {
   /** Two's complement, big-endian, in exactly `width` bytes. */
   def fixedBytes(value: BigInt, width: Int): Array[Byte] = {
     val bytes = value.toByteArray
-    Array.fill[Byte](width - bytes.length)(
-      if (value < 0)
-        -1
-      else
-        0) ++ bytes
+    Array.fill[Byte](width - bytes.length)(if (value < 0) -1 else 0) ++ bytes
   }
 
   private def key = "a key for a test".getBytes("UTF-8")
 
-  def encrypted(builder: Builder): Builder = builder
-    .withEncryption(FileEncryptionProperties.builder(key).build())
+  def encrypted(builder: Builder): Builder =
+    builder.withEncryption(FileEncryptionProperties.builder(key).build())
 
   /** The read option with which Spark can open what `encrypted` wrote. */
   val decryption: Map[String, String] = Map("parquet.crypto.factory.class" -> classOf[Keys].getName)
@@ -106,7 +101,7 @@ object ParquetFiles {
   class Keys extends DecryptionPropertiesFactory {
     override def getFileDecryptionProperties(
         conf: Configuration,
-        file: Path): FileDecryptionProperties = FileDecryptionProperties.builder()
-      .withFooterKey(key).withPlaintextFilesAllowed().build()
+        file: Path): FileDecryptionProperties =
+      FileDecryptionProperties.builder().withFooterKey(key).withPlaintextFilesAllowed().build()
   }
 }

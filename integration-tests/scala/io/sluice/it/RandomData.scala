@@ -29,16 +29,12 @@ final class RandomData(seed: Long) {
     StructField(s"f$names", dataType(depth), nullable = chance(0.8))
   })
 
-  private def dataType(depth: Int): DataType =
-    (if (depth == 0)
-       0
-     else
-       random.nextInt(8)) match {
-      case 3 | 4 => struct(depth - 1, between(1, 4))
-      case 5 | 6 => ArrayType(dataType(depth - 1), containsNull = chance(0.7))
-      case 7 => MapType(oneOf(StringType, IntegerType, DateType), dataType(depth - 1), chance(0.7))
-      case _ => leafType()
-    }
+  private def dataType(depth: Int): DataType = (if (depth == 0) 0 else random.nextInt(8)) match {
+    case 3 | 4 => struct(depth - 1, between(1, 4))
+    case 5 | 6 => ArrayType(dataType(depth - 1), containsNull = chance(0.7))
+    case 7 => MapType(oneOf(StringType, IntegerType, DateType), dataType(depth - 1), chance(0.7))
+    case _ => leafType()
+  }
 
   def leafType(): DataType = {
     val precision = oneOf(3, 9, 10, 18, 19, 38)
@@ -60,25 +56,19 @@ final class RandomData(seed: Long) {
       TimestampType,
       TimestampNTZType,
       YearMonthIntervalType(),
-      DayTimeIntervalType()
-    )
+      DayTimeIntervalType())
   }
 
   /** Drops and reorders fields at every level, and with `recases` changes the case of some. */
   def drift(schema: StructType, recases: Boolean): StructType = {
-    def inType(dataType: DataType): DataType =
-      dataType match {
-        case struct: StructType => drift(struct, recases)
-        case array: ArrayType => array.copy(elementType = inType(array.elementType))
-        case map: MapType => map.copy(valueType = inType(map.valueType))
-        case leaf => leaf
-      }
+    def inType(dataType: DataType): DataType = dataType match {
+      case struct: StructType => drift(struct, recases)
+      case array: ArrayType => array.copy(elementType = inType(array.elementType))
+      case map: MapType => map.copy(valueType = inType(map.valueType))
+      case leaf => leaf
+    }
     StructType(someOf(schema, keep = 0.7).map { field =>
-      val name =
-        if (recases && chance(0.2))
-          field.name.toUpperCase
-        else
-          field.name
+      val name = if (recases && chance(0.2)) field.name.toUpperCase else field.name
       field.copy(name = name, dataType = inType(field.dataType))
     })
   }
@@ -90,33 +80,24 @@ final class RandomData(seed: Long) {
 
   /** Each column has its own share of nulls, and few or many distinct values. */
   private def values(dataType: DataType, nullable: Boolean): () => Any = {
-    val nulls =
-      if (nullable)
-        oneOf(0.0, 0.02, 0.3, 0.9)
-      else
-        0.0
+    val nulls = if (nullable) oneOf(0.0, 0.02, 0.3, 0.9) else 0.0
     def length() = oneOf(0, 1, 1, 2, 5)
-    val next: () => Any =
-      dataType match {
-        case struct: StructType =>
-          val fields = struct.map(field => values(field.dataType, field.nullable))
-          () => Row.fromSeq(fields.map(_()))
-        case ArrayType(element, containsNull) =>
-          val elements = values(element, containsNull)
-          () => Seq.fill(length())(elements())
-        case MapType(key, value, containsNull) =>
-          val (keys, entries) = (values(key, nullable = false), values(value, containsNull))
-          () => Seq.fill(length())(keys() -> entries()).toMap
-        case leaf if chance(0.5) =>
-          val pool = Seq.fill(between(1, 20))(value(leaf))
-          () => oneOf(pool: _*)
-        case leaf => () => value(leaf)
-      }
-    () =>
-      if (chance(nulls))
-        null
-      else
-        next()
+    val next: () => Any = dataType match {
+      case struct: StructType =>
+        val fields = struct.map(field => values(field.dataType, field.nullable))
+        () => Row.fromSeq(fields.map(_()))
+      case ArrayType(element, containsNull) =>
+        val elements = values(element, containsNull)
+        () => Seq.fill(length())(elements())
+      case MapType(key, value, containsNull) =>
+        val (keys, entries) = (values(key, nullable = false), values(value, containsNull))
+        () => Seq.fill(length())(keys() -> entries()).toMap
+      case leaf if chance(0.5) =>
+        val pool = Seq.fill(between(1, 20))(value(leaf))
+        () => oneOf(pool: _*)
+      case leaf => () => value(leaf)
+    }
+    () => if (chance(nulls)) null else next()
   }
 
   def value(leaf: DataType): Any = {
@@ -154,19 +135,18 @@ final class RandomData(seed: Long) {
 
   /** A SQL expression for a random field, at any depth that can be reached without a lambda. */
   def path(schema: StructType): String = {
-    def descend(expression: String, dataType: DataType): String =
-      dataType match {
-        case _ if chance(0.15) => expression
-        case struct: StructType =>
-          val field = oneOf(struct: _*)
-          descend(s"$expression.${field.name}", field.dataType)
-        case ArrayType(element: StructType, _) if chance(0.6) =>
-          s"$expression.${oneOf(element: _*).name}"
-        case ArrayType(element, _) => descend(s"get($expression, 0)", element)
-        case MapType(_, value, _) if chance(0.7) =>
-          descend(s"map_values($expression)", ArrayType(value))
-        case _ => expression
-      }
+    def descend(expression: String, dataType: DataType): String = dataType match {
+      case _ if chance(0.15) => expression
+      case struct: StructType =>
+        val field = oneOf(struct: _*)
+        descend(s"$expression.${field.name}", field.dataType)
+      case ArrayType(element: StructType, _) if chance(0.6) =>
+        s"$expression.${oneOf(element: _*).name}"
+      case ArrayType(element, _) => descend(s"get($expression, 0)", element)
+      case MapType(_, value, _) if chance(0.7) =>
+        descend(s"map_values($expression)", ArrayType(value))
+      case _ => expression
+    }
     val field = oneOf(schema: _*)
     descend(field.name, field.dataType)
   }
@@ -177,16 +157,11 @@ final class RandomData(seed: Long) {
     Map(
       "compression" -> codec,
       // Spark misreads uncompressed V2 pages: see CodecSuite.
-      "parquet.writer.version" ->
-        (if (codec != "none" && chance(0.4))
-           "v2"
-         else
-           "v1"),
+      "parquet.writer.version" -> (if (codec != "none" && chance(0.4)) "v2" else "v1"),
       "parquet.enable.dictionary" -> chance(0.8).toString,
       "parquet.dictionary.page.size" -> oneOf("200", "1000000"),
       "parquet.page.row.count.limit" -> oneOf("7", "50", "20000"),
       "parquet.page.size.row.check.min" -> "5",
-      "parquet.block.size" -> oneOf("2000", "20000", "100000000")
-    )
+      "parquet.block.size" -> oneOf("2000", "20000", "100000000"))
   }
 }

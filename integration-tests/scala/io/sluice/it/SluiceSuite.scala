@@ -5,6 +5,7 @@ import java.nio.file.Files
 
 import org.apache.commons.io.FileUtils
 import org.apache.spark.SPARK_VERSION
+import org.apache.spark.sluice.StageCounters
 import org.apache.spark.sql.{DataFrame, DataFrameReader, SparkSession}
 import org.scalatest.funsuite.AnyFunSuite
 
@@ -34,37 +35,37 @@ abstract class SluiceSuite extends AnyFunSuite {
   protected def fixture(name: String): String =
     s"${sys.props("sluice.root")}/fixtures/data/$name.parquet"
 
-  protected def dataFiles(path: String): Seq[File] =
-    FileUtils.listFiles(new File(path), Array("parquet"), true).toArray(Array.empty[File]).toSeq
-      .sorted
+  protected def dataFiles(path: String): Seq[File] = FileUtils
+    .listFiles(new File(path), Array("parquet"), true)
+    .toArray(Array.empty[File])
+    .toSeq
+    .sorted
 
   protected def withConf[T](settings: (String, Any)*)(body: => T): T = {
     val before = spark.conf.getAll
     settings.foreach { case (key, value) => spark.conf.set(key, value.toString) }
     try body
-    finally settings.foreach { case (key, _) =>
+    finally
+      settings.foreach { case (key, _) =>
         before.get(key).fold(spark.conf.unset(key))(spark.conf.set(key, _))
       }
   }
 
   /** With pushdown off, because Spark's pushdown loses rows. */
-  protected def viaSpark(query: Query): Outcome =
-    withConf("spark.sql.parquet.filterPushdown" -> false)(Outcome.of(query(
-      spark.read.format("parquet"))))
+  protected def viaSpark(query: Query): Outcome = withConf(
+    "spark.sql.parquet.filterPushdown" -> false)(Outcome.of(query(spark.read.format("parquet"))))
 
   protected def viaSluice(query: Query): Outcome = Outcome.of(query(spark.read.format("sluice")))
 
-  protected def answered(outcome: Outcome): Answer =
-    outcome match {
-      case answer: Answer => answer
-      case refusal: Refusal => fail("The query failed", refusal.error)
-    }
+  protected def answered(outcome: Outcome): Answer = outcome match {
+    case answer: Answer => answer
+    case refusal: Refusal => fail("The query failed", refusal.error)
+  }
 
-  protected def refused(outcome: Outcome): Refusal =
-    outcome match {
-      case refusal: Refusal => refusal
-      case answer: Answer => fail(s"The query should have failed, but gave ${answer.rows.take(3)}")
-    }
+  protected def refused(outcome: Outcome): Refusal = outcome match {
+    case refusal: Refusal => refusal
+    case answer: Answer => fail(s"The query should have failed, but gave ${answer.rows.take(3)}")
+  }
 
   /** Sluice's answer, with proof that every split was read natively. */
   protected def native(query: Query): Answer = {
@@ -76,6 +77,20 @@ abstract class SluiceSuite extends AnyFunSuite {
 
   /** Checks that Sluice natively gives Spark's answer. */
   protected def check(query: Query): Answer = assertSame(native(query), answered(viaSpark(query)))
+
+  /** The result of `body`, with proof that a V1 scan in it read natively and none fell back. */
+  protected def natively[T](body: => T): T = {
+    val (result, counters) = StageCounters.during(spark.sparkContext)(body)
+    assert(
+      counters("Sluice: splits read natively") > 0 && counters("Sluice: splits read by Spark") == 0)
+    result
+  }
+
+  protected def withTakeover[T](body: => T): T = withConf("spark.sluice.enabled" -> true)(body)
+
+  /** Checks that a query of Spark's own Parquet source gives the same answer when taken over. */
+  protected def checkTakeover(query: => DataFrame): Answer =
+    assertSame(natively(withTakeover(answered(Outcome.of(query)))), answered(viaSpark(_ => query)))
 
   /** Checks that Sluice fails as Spark does. */
   protected def checkRefusal(query: Query): Refusal = {
@@ -95,17 +110,24 @@ abstract class SluiceSuite extends AnyFunSuite {
     ours
   }
 
-  protected def assertMentions(text: String, parts: String*): Unit = parts
-    .foreach(part => assert(text.contains(part), s"'$part' is not in: $text"))
+  protected def assertMentions(text: String, parts: String*): Unit =
+    parts.foreach(part => assert(text.contains(part), s"'$part' is not in: $text"))
 }
 
 object SluiceSuite {
   private val scratch = Files.createTempDirectory("sluice-tests")
   sys.addShutdownHook(FileUtils.deleteQuietly(scratch.toFile): Unit)
 
-  private lazy val session = SparkSession.builder().master("local[2]")
-    .config("spark.ui.enabled", false).config("spark.sql.shuffle.partitions", 2L)
+  private lazy val session = SparkSession
+    .builder()
+    .master("local[2]")
+    .config("spark.ui.enabled", false)
+    .config("spark.sql.shuffle.partitions", 2L)
     .config("spark.sql.warehouse.dir", scratch.resolve("warehouse").toString)
     .config("spark.hadoop.fs.elsewhere.impl", classOf[ElsewhereFileSystem].getName)
-    .config("spark.sluice.fallback", "error").getOrCreate()
+    .config("spark.sql.extensions", "io.sluice.spark.SluiceExtensions")
+    // Off unless takeover is the subject, so that `read.parquet` is the oracle.
+    .config("spark.sluice.enabled", false)
+    .config("spark.sluice.fallback", "error")
+    .getOrCreate()
 }

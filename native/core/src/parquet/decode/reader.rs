@@ -10,7 +10,7 @@ use super::plain::{Plain, PlainPage};
 use super::transcode::to_plain;
 use super::values::{PageValues, Values};
 use crate::column::{Column, ColumnReader, ColumnRequest};
-use crate::error::{Error, Result};
+use crate::error::{Error, Fault, Result};
 use crate::parquet::page_header::Encoding;
 use crate::parquet::pages::Pages;
 use crate::parquet::schema::{Container, Leaf, Levels};
@@ -18,6 +18,9 @@ use crate::parquet::types::Physical;
 
 /// Levels decoded at a time: few enough to stay in the first-level cache.
 const STEP_LEVELS: usize = 8192;
+
+/// Only a damaged file, or a single vast row, puts more values than this in one batch.
+const MOST_LEVELS: usize = 1 << 27;
 
 pub struct LeafReader<P: Plain> {
     pages: Pages,
@@ -119,6 +122,11 @@ impl<P: Plain> LeafReader<P> {
                 count_values(&mut page.definitions, levels, self.leaf.present, definitions)?;
             if fate == Rows::Read {
                 self.levels.len += levels;
+                if self.levels.len > MOST_LEVELS {
+                    return Err(Fault::Unreadable(format!(
+                        "a batch has over {MOST_LEVELS} list elements. Lower spark.sql.parquet.columnarReaderBatchSize"
+                    )).into());
+                }
                 self.values.read(&mut page.values, values)?;
             } else {
                 definitions.truncate(kept);

@@ -5,10 +5,13 @@ import io.sluice.it.SluiceSuite
 class ListingSuite extends SluiceSuite {
   private lazy val root = {
     val path = newPath()
-    spark.sql(
-      """select id, int(id % 3) p, date'2020-01-01' + int(id % 2) d,
-        |  element_at(array('a b', '50%+#é', null), int(id % 3) + 1) s from range(60)"""
-        .stripMargin).coalesce(1).write.partitionBy("p", "d", "s").parquet(path)
+    spark
+      .sql("""select id, int(id % 3) p, date'2020-01-01' + int(id % 2) d,
+        |  element_at(array('a b', '50%+#é', null), int(id % 3) + 1) s from range(60)""".stripMargin)
+      .coalesce(1)
+      .write
+      .partitionBy("p", "d", "s")
+      .parquet(path)
     path
   }
 
@@ -35,14 +38,15 @@ class ListingSuite extends SluiceSuite {
     write("select 2 a", s"$path/z")
     assert(check(_.option("recursiveFileLookup", true).load(path)).rows.size == 2)
     assert(
-      check(_.option("recursiveFileLookup", true).option("pathGlobFilter", "*.gz.*").load(path))
-        .rows == Seq("{1}"))
+      check(
+        _.option("recursiveFileLookup", true)
+          .option("pathGlobFilter", "*.gz.*")
+          .load(path)).rows == Seq("{1}"))
   }
 
   test("mergeSchema, as an option and as a setting") {
-    val path = write(
-      "select 1 a, named_struct('x', 1) s",
-      write("select 2 b, named_struct('y', 2) s"))
+    val path =
+      write("select 1 a, named_struct('x', 1) s", write("select 2 b, named_struct('y', 2) s"))
     check(_.option("mergeSchema", true).load(path))
     withConf("spark.sql.parquet.mergeSchema" -> true)(check(_.load(path)))
   }
@@ -55,11 +59,10 @@ class ListingSuite extends SluiceSuite {
 
   test("each row group is read by the split that holds its midpoint") {
     val path = write("select id from range(30000)", options = Map("parquet.block.size" -> "9000"))
-    for (bytes <- Seq(3000, 17000))
-      withConf("spark.sql.files.maxPartitionBytes" -> bytes) {
-        val answer = check(
-          _.load(path).selectExpr("id", "input_file_name()", "input_file_block_start()"))
-        assert(answer.metric("splits read natively") > 5)
-      }
+    for (bytes <- Seq(3000, 17000)) withConf("spark.sql.files.maxPartitionBytes" -> bytes) {
+      val answer =
+        check(_.load(path).selectExpr("id", "input_file_name()", "input_file_block_start()"))
+      assert(answer.metric("splits read natively") > 5)
+    }
   }
 }

@@ -11,8 +11,7 @@ class BadInputSuite extends SluiceSuite {
     val path = write("select id from range(5000)", options = Map("compression" -> "none"))
     val bad = dataFiles(path).head
     Files.write(bad.toPath, damage(Files.readAllBytes(bad.toPath)))
-    if (!keepChecksums)
-      assert(new File(path, s".${bad.getName}.crc").delete())
+    if (!keepChecksums) assert(new File(path, s".${bad.getName}.crc").delete())
     (write("select id from range(3)", path), bad)
   }
 
@@ -21,8 +20,7 @@ class BadInputSuite extends SluiceSuite {
     "tiny" -> (_.take(5)),
     "non-Parquet" -> (_ => ("id\n1\n2\n" * 20).getBytes("UTF-8")),
     "footerless" -> (bytes => bytes.take(4) ++ bytes.takeRight(8)),
-    "zeroed" -> (bytes => bytes.patch(4, new Array[Byte](100), 100))
-  )
+    "zeroed" -> (bytes => bytes.patch(4, new Array[Byte](100), 100)))
 
   for ((name, damage) <- damages)
     test(s"a $name file gives Spark's error with its path, or is skipped on request") {
@@ -31,8 +29,7 @@ class BadInputSuite extends SluiceSuite {
       val (ours, sparks) = (refused(viaSluice(query)), refused(viaSpark(query)))
       assertMentions(ours.messages, bad.getName, "ignoreCorruptFiles")
       // Spark 3.5 has no condition for this, and its V1 and V2 scans wrap the cause differently.
-      if (sparkIsAtLeast("4.0"))
-        assert(ours == sparks)
+      if (sparkIsAtLeast("4.0")) assert(ours == sparks)
       assert(check(reader => query(reader.option("ignoreCorruptFiles", true))).rows.size == 3)
     }
 
@@ -40,8 +37,8 @@ class BadInputSuite extends SluiceSuite {
     val (path, bad) = goodAndBad(keepChecksums = false)(_.dropRight(100))
     assertMentions(checkRefusal(_.option("mergeSchema", true).load(path)).messages, bad.getName)
     assert(
-      check(_.option("mergeSchema", true).option("ignoreCorruptFiles", true).load(path)).rows
-        .size == 3)
+      check(
+        _.option("mergeSchema", true).option("ignoreCorruptFiles", true).load(path)).rows.size == 3)
   }
 
   test("a flipped bit that Hadoop's checksums catch is not a wrong answer") {
@@ -66,8 +63,7 @@ class BadInputSuite extends SluiceSuite {
     val ours = refused(viaSluice(afterDeletion(ignoreMissing = false)))
     assertMentions(ours.messages, ".parquet")
     assert(Outcome.causes(ours.error).exists(_.isInstanceOf[FileNotFoundException]))
-    if (sparkIsAtLeast("4.0"))
-      assert(ours == viaSpark(afterDeletion(ignoreMissing = false)))
+    if (sparkIsAtLeast("4.0")) assert(ours == viaSpark(afterDeletion(ignoreMissing = false)))
     assert(check(afterDeletion(ignoreMissing = true)).rows.size == 3)
   }
 }

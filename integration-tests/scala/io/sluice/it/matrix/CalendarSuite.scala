@@ -18,8 +18,7 @@ class CalendarSuite extends SluiceSuite {
     "1899-12-31 16:00:00",
     "1900-01-01 00:00:00",
     "2024-03-10 03:30:00",
-    "9999-12-31 23:59:59"
-  )
+    "9999-12-31 23:59:59")
 
   private def inZone[T](zone: String)(body: => T): T = {
     val before = TimeZone.getDefault
@@ -33,25 +32,24 @@ class CalendarSuite extends SluiceSuite {
     test(s"ancient values written as $stored in $mode mode, in one zone and read in another") {
       val rows =
         s"""select date(t) d, timestamp(t) ts, to_timestamp_ntz(t) ntz, array(named_struct('d', date(t), 'ts', timestamp(t))) a
-                    |from (select explode(array(${Moments.map(m => s"'$m'")
+                    |from (select explode(array(${Moments
+            .map(m => s"'$m'")
             .mkString(", ")}, null)) t), range(20)""".stripMargin
       val path = newPath()
-      for (dictionary <- Seq("true", "false"))
-        inZone("America/Los_Angeles") {
-          withConf(
-            "spark.sql.parquet.datetimeRebaseModeInWrite" -> mode,
-            "spark.sql.parquet.int96RebaseModeInWrite" -> mode,
-            "spark.sql.parquet.outputTimestampType" -> stored) {
-            write(rows, path, Map("parquet.enable.dictionary" -> dictionary))
-          }
+      for (dictionary <- Seq("true", "false")) inZone("America/Los_Angeles") {
+        withConf(
+          "spark.sql.parquet.datetimeRebaseModeInWrite" -> mode,
+          "spark.sql.parquet.int96RebaseModeInWrite" -> mode,
+          "spark.sql.parquet.outputTimestampType" -> stored) {
+          write(rows, path, Map("parquet.enable.dictionary" -> dictionary))
         }
+      }
       inZone("Asia/Kolkata") {
         // Day -719162 is 0001-01-01. The footer decides, whatever the option says.
         assert(
           check(_.option("datetimeRebaseMode", "EXCEPTION").load(path)).rows
             .exists(_.startsWith("{-719162,")))
-        if (sparkIsAtLeast("4.0"))
-          check(_.schema("d timestamp_ntz, ts timestamp_ntz").load(path))
+        if (sparkIsAtLeast("4.0")) check(_.schema("d timestamp_ntz, ts timestamp_ntz").load(path))
       }
     }
   }
@@ -59,21 +57,12 @@ class CalendarSuite extends SluiceSuite {
   private val Fields =
     "optional int32 d (DATE); optional int64 us (TIMESTAMP(MICROS,true)); optional int64 ms (TIMESTAMP(MILLIS,true)); optional int96 i;"
   private val Columns = Seq("d", "us", "ms", "i")
-  private val LastAncient = Seq[Any](
-    -141428,
-    -2208988800000001L,
-    -2208988800001L,
-    int96(2415020, 86399999999000L))
-  private val FirstModern = Seq[Any](
-    -141427,
-    -2208988800000000L,
-    -2208988800000L,
-    int96(2415021, 0))
-  private val Medieval = Seq[Any](
-    -400000,
-    -30000000000000000L,
-    -30000000000000L,
-    int96(2000000, 5000))
+  private val LastAncient =
+    Seq[Any](-141428, -2208988800000001L, -2208988800001L, int96(2415020, 86399999999000L))
+  private val FirstModern =
+    Seq[Any](-141427, -2208988800000000L, -2208988800000L, int96(2415021, 0))
+  private val Medieval =
+    Seq[Any](-400000, -30000000000000000L, -30000000000000L, int96(2000000, 5000))
 
   private def foreign(rows: Seq[Seq[Any]], footer: (String, String)*) = ParquetFiles.write(
     newPath(),
@@ -87,13 +76,11 @@ class CalendarSuite extends SluiceSuite {
   test("another writer's file follows the option or the setting, in the JVM's zone") {
     val path = foreign(Seq(Medieval, LastAncient, FirstModern))
     inZone("Europe/Amsterdam") {
-      val answers =
-        for (mode <- Seq("LEGACY", "CORRECTED"))
-          yield {
-            val settings = Seq("datetime", "int96")
-              .map(kind => s"spark.sql.parquet.${kind}RebaseModeInRead" -> mode)
-            assertSame(check(inMode(mode, path)), withConf(settings: _*)(check(_.load(path))))
-          }
+      val answers = for (mode <- Seq("LEGACY", "CORRECTED")) yield {
+        val settings =
+          Seq("datetime", "int96").map(kind => s"spark.sql.parquet.${kind}RebaseModeInRead" -> mode)
+        assertSame(check(inMode(mode, path)), withConf(settings: _*)(check(_.load(path))))
+      }
       assert(answers(0) != answers(1))
     }
   }
@@ -105,10 +92,7 @@ class CalendarSuite extends SluiceSuite {
       assertMentions(
         refusal.messages,
         "READ_ANCIENT_DATETIME",
-        if (column == "i")
-          "int96RebaseMode"
-        else
-          "datetimeRebaseMode")
+        if (column == "i") "int96RebaseMode" else "datetimeRebaseMode")
     }
     check(inMode("EXCEPTION", modern))
   }
@@ -120,9 +104,8 @@ class CalendarSuite extends SluiceSuite {
     }
 
   test("INT96 far outside the range of nanoseconds") {
-    val path =
-      withConf("spark.sql.parquet.int96RebaseModeInWrite" -> "CORRECTED")(write(
-        "select timestamp_micros(m) ts from values (9223372036854775807L), (-9223372036854775808L), (9089380393200000000L) v(m)"))
+    val path = withConf("spark.sql.parquet.int96RebaseModeInWrite" -> "CORRECTED")(write(
+      "select timestamp_micros(m) ts from values (9223372036854775807L), (-9223372036854775808L), (9089380393200000000L) v(m)"))
     assert(check(_.load(path)).rows.contains("{9089380393200000000}"))
   }
 
@@ -132,8 +115,8 @@ class CalendarSuite extends SluiceSuite {
     ParquetFiles.editFooter(dataFiles(impalas).head)(_.setCreated_by("impala version 3.4.0"): Unit)
     for (mode <- Seq("LEGACY", "CORRECTED"))
       withConf("spark.sql.parquet.int96TimestampConversion" -> true) {
-        inZone("America/Los_Angeles")(assert(
-          check(inMode(mode, javas)) != check(inMode(mode, impalas))))
+        inZone("America/Los_Angeles")(
+          assert(check(inMode(mode, javas)) != check(inMode(mode, impalas))))
         inZone("UTC")(check(inMode(mode, impalas)))
       }
   }

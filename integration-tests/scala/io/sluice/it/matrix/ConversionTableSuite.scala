@@ -23,8 +23,8 @@ class ConversionTableSuite extends SluiceSuite {
       val leaf = s"optional ${declaration.replace("#", "c")};"
       val fields =
         s"$leaf optional group a (LIST) { repeated group list { optional group element { $leaf } } }"
-      val rows = (values :+ null)
-        .map(value => Seq[Any](value, Seq(Repeated(Seq(Seq(value)), Seq(null)))))
+      val rows =
+        (values :+ null).map(value => Seq[Any](value, Seq(Repeated(Seq(Seq(value)), Seq(null)))))
       ParquetFiles.write(
         s"$root/$index-$dictionary",
         fields,
@@ -37,15 +37,19 @@ class ConversionTableSuite extends SluiceSuite {
   /** One job reads all the files, each in its own task, which keeps what it gave or threw. */
   private def verdicts(format: String, schema: StructType): (Seq[Verdict], Seq[(String, Boolean)]) =
     withConf("spark.sql.files.openCostInBytes" -> (1L << 30)) {
-      val rows =
-        spark.read.format(format).option("recursiveFileLookup", true).schema(schema).load(root)
-          .queryExecution.toRdd
+      val rows = spark.read
+        .format(format)
+        .option("recursiveFileLookup", true)
+        .schema(schema)
+        .load(root)
+        .queryExecution
+        .toRdd
       val files = rows.partitions.toSeq.collect { case partition: FilePartition =>
         val name = partition.files.head.toPath.getParent.getName.split('-')
         (StoredTypes(name(0).toInt)._1, name(1).toBoolean)
       }
-      val guarded = spark.sparkContext
-        .runJob(new Guarded(rows, schema), (all: Iterator[Verdict]) => all.next())
+      val guarded =
+        spark.sparkContext.runJob(new Guarded(rows, schema), (all: Iterator[Verdict]) => all.next())
       (guarded.toSeq, files)
     }
 
@@ -55,52 +59,44 @@ class ConversionTableSuite extends SluiceSuite {
     assert(files.size == 2 * StoredTypes.size && ours.size == files.size)
     val sparksOf = files.zip(sparks).toMap
     val wrong = files.zip(ours).flatMap { case (file @ (stored, _), verdict) =>
-      val expected =
-        sparksOf(file) match {
-          // No Spark reads this as its own type, so the same values in fixed bytes stand in.
-          case sparks
-              if stored == SmallBinaryDecimal &&
-                (sparks.isInstanceOf[Crash] || readType == "decimal(7,2)") =>
-            sparksOf((SmallFixedDecimal, false))
-          // Some of Spark's dictionary decoders crash where its plain ones work.
-          case Crash(_) => sparksOf((stored, false))
-          case other => other
-        }
-      if (verdict == expected)
-        None
-      else
-        Some(s"$file\n  Sluice: $verdict\n  Spark:  $expected")
+      val expected = sparksOf(file) match {
+        // No Spark reads this as its own type, so the same values in fixed bytes stand in.
+        case sparks
+            if stored == SmallBinaryDecimal && (sparks
+              .isInstanceOf[Crash] || readType == "decimal(7,2)") =>
+          sparksOf((SmallFixedDecimal, false))
+        // Some of Spark's dictionary decoders crash where its plain ones work.
+        case Crash(_) => sparksOf((stored, false))
+        case other => other
+      }
+      if (verdict == expected) None else Some(s"$file\n  Sluice: $verdict\n  Spark:  $expected")
     }
-    if (wrong.nonEmpty)
-      fail(wrong.mkString("\n"))
+    if (wrong.nonEmpty) fail(wrong.mkString("\n"))
   }
 
-  for ((readType, index) <- ReadTypes.zipWithIndex)
-    test(s"every stored type as $readType") {
-      val dataType = DataType.fromDDL(readType).sql
-      compare(StructType.fromDDL(s"c $dataType"), readType)
-      if (index % 4 == 0)
-        compare(StructType.fromDDL(s"a array<struct<c: $dataType>>"), readType)
-    }
+  for ((readType, index) <- ReadTypes.zipWithIndex) test(s"every stored type as $readType") {
+    val dataType = DataType.fromDDL(readType).sql
+    compare(StructType.fromDDL(s"c $dataType"), readType)
+    if (index % 4 == 0) compare(StructType.fromDDL(s"a array<struct<c: $dataType>>"), readType)
+  }
 
   test("every stored type is inferred as Spark infers it, also where inference is ours") {
     val wide = "optional fixed_len_byte_array(21) wide (DECIMAL(50,2));"
     val inferable = StoredTypes.map(_._1).filterNot(_.contains("TIME("))
-    val fields =
-      inferable.zipWithIndex.map { case (declaration, n) =>
-        s"optional ${declaration.replace("#", s"c$n")};"
-      }.mkString
-    val (sparks, ours) =
-      (
-        ParquetFiles.write(newPath(), fields, Nil),
-        ParquetFiles.write(newPath(), fields + wide, Nil))
+    val fields = inferable.zipWithIndex.map { case (declaration, n) =>
+      s"optional ${declaration.replace("#", s"c$n")};"
+    }.mkString
+    val (sparks, ours) = (
+      ParquetFiles.write(newPath(), fields, Nil),
+      ParquetFiles.write(newPath(), fields + wide, Nil))
     for (flipped <- Seq(false, true))
       withConf(
         "spark.sql.legacy.parquet.nanosAsLong" -> true,
         "spark.sql.parquet.binaryAsString" -> flipped,
         "spark.sql.parquet.inferTimestampNTZ.enabled" -> !flipped) {
         assert(
-          spark.read.format("sluice").load(ours).drop("wide").schema == spark.read.parquet(sparks)
+          spark.read.format("sluice").load(ours).drop("wide").schema == spark.read
+            .parquet(sparks)
             .schema)
       }
   }
@@ -117,8 +113,8 @@ class ConversionTableSuite extends SluiceSuite {
     val empty = write("select id from range(0)")
     check(_.schema("id int").load(empty))
     assert(
-      check(_.schema("a array<struct<n: int>>").load(path).selectExpr("count(*)")).rows ==
-        Seq("{3}"))
+      check(_.schema("a array<struct<n: int>>").load(path).selectExpr("count(*)")).rows == Seq(
+        "{3}"))
   }
 }
 
@@ -196,39 +192,36 @@ object ConversionTableSuite {
     "fixed_len_byte_array(8) # (DECIMAL(18,2))" -> unscaled(18).map(fixedBytes(_, 8)),
     "fixed_len_byte_array(10) # (DECIMAL(9,2))" -> unscaled(9).map(fixedBytes(_, 10)),
     "fixed_len_byte_array(9) # (DECIMAL(20,2))" -> unscaled(20).map(fixedBytes(_, 9)),
-    "fixed_len_byte_array(20) # (DECIMAL(38,10))" -> unscaled(38).map(fixedBytes(_, 20))
-  )
+    "fixed_len_byte_array(20) # (DECIMAL(38,10))" -> unscaled(38).map(fixedBytes(_, 20)))
 
-  private val ReadTypes =
-    Seq(
-      "boolean",
-      "tinyint",
-      "smallint",
-      "int",
-      "bigint",
-      "float",
-      "double",
-      "string",
-      "binary",
-      "date",
-      "timestamp",
-      "timestamp_ntz",
-      "interval year to month",
-      "interval day to second"
-    ) ++ Seq(
-      (6, 2),
-      (7, 2),
-      (9, 2),
-      (9, 4),
-      (10, 0),
-      (11, 2),
-      (12, 2),
-      (18, 2),
-      (18, 9),
-      (19, 0),
-      (20, 0),
-      (20, 2),
-      (22, 2),
-      (38, 10),
-      (38, 20)).map { case (precision, scale) => s"decimal($precision,$scale)" }
+  private val ReadTypes = Seq(
+    "boolean",
+    "tinyint",
+    "smallint",
+    "int",
+    "bigint",
+    "float",
+    "double",
+    "string",
+    "binary",
+    "date",
+    "timestamp",
+    "timestamp_ntz",
+    "interval year to month",
+    "interval day to second") ++ Seq(
+    (6, 2),
+    (7, 2),
+    (9, 2),
+    (9, 4),
+    (10, 0),
+    (11, 2),
+    (12, 2),
+    (18, 2),
+    (18, 9),
+    (19, 0),
+    (20, 0),
+    (20, 2),
+    (22, 2),
+    (38, 10),
+    (38, 20)).map { case (precision, scale) => s"decimal($precision,$scale)" }
 }

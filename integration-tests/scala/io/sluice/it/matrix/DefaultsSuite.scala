@@ -6,8 +6,8 @@ import io.sluice.it.SluiceSuite
 
 class DefaultsSuite extends SluiceSuite {
   private def withDefault(schema: StructType, name: String, dataType: String, sql: String) = {
-    val metadata = new MetadataBuilder().putString("EXISTS_DEFAULT", sql)
-      .putString("CURRENT_DEFAULT", sql)
+    val metadata =
+      new MetadataBuilder().putString("EXISTS_DEFAULT", sql).putString("CURRENT_DEFAULT", sql)
     schema.add(name, DataType.fromDDL(dataType), nullable = true, metadata.build())
   }
 
@@ -19,30 +19,31 @@ class DefaultsSuite extends SluiceSuite {
   private lazy val path = write("select id from range(5000)")
 
   test("a column that a file lacks takes its default") {
-    val schema = schemaOf(Seq(
-      "boolean" -> "true",
-      "tinyint" -> "-1",
-      "smallint" -> "300",
-      "int" -> "-2147483648",
-      "bigint" -> "9223372036854775807",
-      "float" -> "float('NaN')",
-      "double" -> "-0.1",
-      "decimal(5,2)" -> "1.5",
-      "decimal(18,0)" -> "-7",
-      "decimal(38,1)" -> "-12345.6",
-      "string" -> "'longer than twelve: \"é\"'",
-      "date" -> "date'1500-01-01'",
-      "timestamp" -> "timestamp'2020-01-01 01:02:03.456'",
-      "int" -> "null"
-    ))
+    val schema = schemaOf(
+      Seq(
+        "boolean" -> "true",
+        "tinyint" -> "-1",
+        "smallint" -> "300",
+        "int" -> "-2147483648",
+        "bigint" -> "9223372036854775807",
+        "float" -> "float('NaN')",
+        "double" -> "-0.1",
+        "decimal(5,2)" -> "1.5",
+        "decimal(18,0)" -> "-7",
+        "decimal(38,1)" -> "-12345.6",
+        "string" -> "'longer than twelve: \"é\"'",
+        "date" -> "date'1500-01-01'",
+        "timestamp" -> "timestamp'2020-01-01 01:02:03.456'",
+        "int" -> "null"))
     assertMentions(check(_.schema(schema).load(path)).rows.head, "{0,true,-1,300,")
     check(_.schema(schema).load(path).select("c10"))
   }
 
   test("nested defaults") {
-    val schema = schemaOf(Seq(
-      "array<int>" -> "array(1, 2)",
-      "struct<a: int, b: string>" -> "named_struct('a', 1, 'b', 'x')"))
+    val schema = schemaOf(
+      Seq(
+        "array<int>" -> "array(1, 2)",
+        "struct<a: int, b: string>" -> "named_struct('a', 1, 'b', 'x')"))
     val answer = native(_.schema(schema).load(path))
     assert(answer.rows.head == "{0,[1,2],{1,'x'}}")
     if (sparkIsAtLeast("4.0")) {

@@ -45,10 +45,9 @@ class FallbackSuite extends SluiceSuite {
   test(
     "a directory of native and fallback files agrees with Spark, and counts and logs the fallback") {
     // One task reads all three, so the same generated code meets both kinds of vector.
-    val (answer, log) =
-      LogCapture("io.sluice") {
-        withConf("spark.sql.files.minPartitionNum" -> 1)(allowed(answered(viaSluice(readMixed))))
-      }
+    val (answer, log) = LogCapture("io.sluice") {
+      withConf("spark.sql.files.minPartitionNum" -> 1)(allowed(answered(viaSluice(readMixed))))
+    }
     assertSame(answer, answered(viaSpark(readMixed)))
     assert(answer.metric("splits read natively") == 2 && answer.metric("splits read by Spark") == 1)
     assertMentions(log, s"$mixed/p=2", "encrypted files are not native")

@@ -9,8 +9,7 @@ class NestedPruningSuite extends SluiceSuite {
     s"""select if(id % 9 = 0, null, $pair) s, array($pair) a, map(1, $pair) m,
        |  array(named_struct('m', map(1, array($pair)))) deep
        |from range(4000)""".stripMargin,
-    options = Map("compression" -> "none")
-  )
+    options = Map("compression" -> "none"))
 
   /** Each column is a quarter of the file, so this is under 2% of even that column alone. */
   private def assertReadsLittle(query: Query) = {
@@ -34,15 +33,15 @@ class NestedPruningSuite extends SluiceSuite {
 
   test("the heavy sibling is what makes the file large") {
     assert(
-      check(_.load(path).select("s.heavy")).metric("bytes read natively") > dataFiles(path)
-        .head.length / 5)
+      check(_.load(path).select("s.heavy")).metric("bytes read natively") > dataFiles(
+        path).head.length / 5)
   }
 
   test("a struct's nulls come from a projected leaf") {
     val bytes = (query: Query) => check(query).metric("bytes read natively")
     assert(
-      bytes(_.load(path).where("s is not null").select("s.small")) ==
-        bytes(_.load(path).select("s.small")))
+      bytes(_.load(path).where("s is not null").select("s.small")) == bytes(
+        _.load(path).select("s.small")))
   }
 
   test("with no projected leaf, they come from the smallest") {

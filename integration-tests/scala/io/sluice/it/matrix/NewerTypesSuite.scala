@@ -8,8 +8,8 @@ import io.sluice.it.{ParquetFiles, SluiceSuite}
 class NewerTypesSuite extends SluiceSuite {
   test("CHAR and VARCHAR") {
     val path = write("select 'ab' c, array('cd') v")
-    withConf("spark.sql.legacy.charVarcharAsString" -> true)(check(
-      _.schema("c char(5), v array<varchar(3)>").load(path)))
+    withConf("spark.sql.legacy.charVarcharAsString" -> true)(
+      check(_.schema("c char(5), v array<varchar(3)>").load(path)))
     spark.sql("create table padded (c char(5), v varchar(3)) using parquet")
     try {
       spark.sql("insert into padded values ('ab', 'cd')")
@@ -19,13 +19,12 @@ class NewerTypesSuite extends SluiceSuite {
   }
 
   test("a column of the UNKNOWN type, as pyarrow writes one of nulls") {
-    val path = ParquetFiles
-      .write(newPath(), "optional int32 id; optional int32 v;", Seq(Seq[Any](1, null)))
+    val path =
+      ParquetFiles.write(newPath(), "optional int32 id; optional int32 v;", Seq(Seq[Any](1, null)))
     ParquetFiles.editFooter(dataFiles(path).head)(
       _.getSchema.get(2).setLogicalType(LogicalType.UNKNOWN(new NullType)): Unit)
     check(_.load(path))
-    if (!sparkIsAtLeast("4.1"))
-      checkRefusal(_.schema("v void").load(path))
+    if (!sparkIsAtLeast("4.1")) checkRefusal(_.schema("v void").load(path))
     else {
       check(_.schema("v void, absent void").load(path))
       checkRefusal(_.schema("id void").load(path))
@@ -42,8 +41,8 @@ class NewerTypesSuite extends SluiceSuite {
       "column ns",
       "TIMESTAMP(NANOS)")
     assertMentions(refused(viaSluice(_.load(path).select("ms"))).messages, "column ms", "TIME")
-    withConf("spark.sql.legacy.parquet.nanosAsLong" -> true)(assert(
-      native(_.load(path).select("ns")).rows == Seq("{1999}")))
+    withConf("spark.sql.legacy.parquet.nanosAsLong" -> true)(
+      assert(native(_.load(path).select("ns")).rows == Seq("{1999}")))
   }
 
   test("so does the TIME that Spark 4.1 knows but has not switched on") {
@@ -53,10 +52,9 @@ class NewerTypesSuite extends SluiceSuite {
       Seq(Seq[Any](1, 5L)))
     assert(native(_.load(path).select("id")).rows == Seq("{1}"))
     assertMentions(refused(viaSluice(_.load(path))).messages, "column t", "TIME")
-    if (sparkIsAtLeast("4.1"))
-      withConf("spark.sql.timeType.enabled" -> true) {
-        checkLeftToSpark("the type time(6) is not native")(_.load(path))
-      }
+    if (sparkIsAtLeast("4.1")) withConf("spark.sql.timeType.enabled" -> true) {
+      checkLeftToSpark("the type time(6) is not native")(_.load(path))
+    }
   }
 
   test("an unknown annotation reads as its physical type, FLOAT16 as float, and UUID as binary") {
@@ -82,10 +80,8 @@ class NewerTypesSuite extends SluiceSuite {
       assert(check(_.load(path).where("c = 'a'")).rows.size == 2)
     }
 
-    val variants =
-      """select id, v, array(v) a, named_struct('v', v) s from
-      |(select id, if(id = 3, null, parse_json(concat('{"n": ', id, ', "t": "text"}'))) v from range(50))"""
-        .stripMargin
+    val variants = """select id, v, array(v) a, named_struct('v', v) s from
+      |(select id, if(id = 3, null, parse_json(concat('{"n": ', id, ', "t": "text"}'))) v from range(50))""".stripMargin
 
     test("unshredded variants") {
       val path = withConf("spark.sql.variant.writeShredding.enabled" -> false)(write(variants))
@@ -97,8 +93,7 @@ class NewerTypesSuite extends SluiceSuite {
       withConf(
         "spark.sql.variant.writeShredding.enabled" -> true,
         "spark.sql.variant.allowReadingShredded" -> true,
-        "spark.sql.variant.forceShreddingSchemaForTest" -> "n bigint"
-      ) {
+        "spark.sql.variant.forceShreddingSchemaForTest" -> "n bigint") {
         val path = write(s"select id, v from ($variants)")
         checkLeftToSpark("shredded variants are not native (column v)")(_.load(path))
         check(_.load(path).select("id"))
@@ -106,10 +101,9 @@ class NewerTypesSuite extends SluiceSuite {
     }
   }
 
-  if (sparkIsAtLeast("4.1"))
-    test("VOID, at any depth") {
-      val path = write(
-        "select id, null v, array(null, null) a, named_struct('v', null) s, map(id, null) m from range(5)")
-      check(_.load(path))
-    }
+  if (sparkIsAtLeast("4.1")) test("VOID, at any depth") {
+    val path = write(
+      "select id, null v, array(null, null) a, named_struct('v', null) s, map(id, null) m from range(5)")
+    check(_.load(path))
+  }
 }

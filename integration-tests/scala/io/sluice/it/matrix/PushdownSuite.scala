@@ -1,6 +1,6 @@
 package io.sluice.it.matrix
 
-import org.apache.spark.sql.execution.{FileSourceScanExec, FilterExec}
+import org.apache.spark.sql.execution.FileSourceScanExec
 import org.apache.spark.sql.execution.exchange.ReusedExchangeExec
 import org.apache.spark.sql.functions.broadcast
 import org.apache.spark.sql.types.{IntegerType, MetadataBuilder, StructType}
@@ -11,16 +11,17 @@ import io.sluice.it.{Answer, Outcome, ParquetFiles, SluiceSuite}
 class PushdownSuite extends SluiceSuite {
   private lazy val path = {
     val path = newPath()
-    spark.sql(
-      """select id, int(id % 10) k, if(id % 7 = 0, null, string(id % 100)) t, double(id) f, id % 2 = 0 even,
+    spark
+      .sql("""select id, int(id % 10) k, if(id % 7 = 0, null, string(id % 100)) t, double(id) f, id % 2 = 0 even,
                 |  cast(id % 1000 as decimal(4, 1)) small, cast(id as decimal(15, 2)) money, int(id % 4) p,
-                |  if(id % 9 = 0, null, named_struct('a', id, 'heavy', sha2(string(id), 512))) s from range(20000)"""
-        .stripMargin).coalesce(1).write.partitionBy("p").parquet(path)
+                |  if(id % 9 = 0, null, named_struct('a', id, 'heavy', sha2(string(id), 512))) s from range(20000)""".stripMargin)
+      .coalesce(1)
+      .write
+      .partitionBy("p")
+      .parquet(path)
     path
   }
 
-  private def hasFilter(answer: Answer) =
-    Outcome.find(answer.plan)(_.isInstanceOf[FilterExec]).nonEmpty
   private def isAggregated(answer: Answer) = answer.plan.toString.contains("PushedAggregate")
 
   test("Spark drops its Filter, and a column that only the filter uses does not cross") {
@@ -33,7 +34,7 @@ class PushdownSuite extends SluiceSuite {
         "s.a = 77 and p = 1",
         "s is null")) {
       val answer = check(_.load(path).where(condition).select("id"))
-      assert(!hasFilter(answer) && answer.scans.head.output.map(_.name) == Seq("id"), condition)
+      assert(!answer.hasFilter && answer.scans.head.output.map(_.name) == Seq("id"), condition)
       assert(answer.metric("numOutputRows") == answer.rows.size)
     }
   }
@@ -41,18 +42,20 @@ class PushdownSuite extends SluiceSuite {
   test(
     "a sibling that only the filter uses does not cross, and a null test reads the smallest leaf") {
     assert(
-      check(_.load(path).where("s.a = 77").select("s.heavy")).scans.head.schema.catalogString ==
-        "struct<s:struct<heavy:string>>")
+      check(
+        _.load(path)
+          .where("s.a = 77")
+          .select("s.heavy")).scans.head.schema.catalogString == "struct<s:struct<heavy:string>>")
     assert(
-      check(_.load(path).where("s is null").select("k")).metric("bytes read natively") <
-        dataFiles(path).map(_.length).sum / 10)
+      check(_.load(path).where("s is null").select("k")).metric("bytes read natively") < dataFiles(
+        path).map(_.length).sum / 10)
   }
 
   test("what is not exact stays with Spark") {
-    assert(hasFilter(check(_.load(path).where("k = 3 and id % 3 = 1").select("id"))))
-    assert(hasFilter(check(_.load(path).where("rand(1) < 0.5 and k = 3").select("id"))))
-    withConf("spark.sluice.disable" -> "filters")(assert(
-      hasFilter(check(_.load(path).where("k = 3").select("id")))))
+    assert(check(_.load(path).where("k = 3 and id % 3 = 1").select("id")).hasFilter)
+    assert(check(_.load(path).where("rand(1) < 0.5 and k < 5").select("id")).hasFilter)
+    withConf("spark.sluice.disable" -> "filters")(
+      assert(check(_.load(path).where("k = 3").select("id")).hasFilter))
   }
 
   test("filters on a missing column and on a defaulted one") {
@@ -65,6 +68,38 @@ class PushdownSuite extends SluiceSuite {
         "filled is null or id = 5" -> 1)) {
       assert(check(_.schema(schema).load(path).where(condition).select("id")).rows.size == rows)
     }
+  }
+
+  test("a filter that stays with Spark still skips row groups") {
+    for (condition <- Seq(
+        "id > 50000 and rand() < 0.9",
+        "p = 1 and id > 50000 or p = 2 and id < 0")) {
+      val answer = check(_.load(path).where(condition).select("id"))
+      assert(answer.hasFilter && answer.metric("rows decoded") == 0)
+    }
+  }
+
+  test("a chain of 600 ORs") {
+    val chain = (1 to 600).map(n => s"id = ${n * 7}").mkString(" or ")
+    val query: Query = _.load(path).where(chain).select("id")
+    var answer: Option[Answer] = None
+    // Spark's own rules recurse over the chain.
+    val thread = new Thread(null, () => answer = Some(native(query)), "deep", 256L << 20)
+    thread.start()
+    thread.join()
+    assert(answer.exists(answer => answer.rows.size == 600 && !answer.hasFilter))
+  }
+
+  test("Spark's reader is given no filter by which it would lose rows") {
+    val root = newPath()
+    withConf("spark.sql.parquet.outputTimestampType" -> "TIMESTAMP_MILLIS")(
+      write("select 7 p, 0 x, timestamp_millis(1) ts", s"$root/p=1"))
+    for (condition <- Seq("p = 1 or x = 5", "ts < timestamp_micros(1500)"))
+      withConf("spark.sluice.fallback" -> "allow") {
+        assert(
+          answered(viaSluice(_.load(s"elsewhere://$root").where(condition))).rows.size == 1,
+          condition)
+      }
   }
 
   test("LIMIT stops reading early") {
@@ -89,7 +124,7 @@ class PushdownSuite extends SluiceSuite {
         reader.load(path).createOrReplaceTempView("t")
         spark.sql(s"select ${functions.mkString(", ")} from t where k != 3 $groups")
       }
-      assert(isAggregated(answer) && !hasFilter(answer), groups)
+      assert(isAggregated(answer) && !answer.hasFilter, groups)
     }
   }
 
@@ -105,8 +140,8 @@ class PushdownSuite extends SluiceSuite {
         !check(_.load(path).selectExpr(function)).plan.toString.contains("PushedAggregate: [sum"),
         function)
     }
-    withConf("spark.sluice.disable" -> "aggregates")(assert(
-      !isAggregated(check(_.load(path).selectExpr("count(*)")))))
+    withConf("spark.sluice.disable" -> "aggregates")(
+      assert(!isAggregated(check(_.load(path).selectExpr("count(*)")))))
   }
 
   test("counts and bounds come from footers") {
@@ -121,50 +156,47 @@ class PushdownSuite extends SluiceSuite {
       val query: Query =
         _.load(path).where(condition).selectExpr("count(*)", "count(k)", "sum(k)", "max(t)")
       assert(
-        assertSame(answered(viaSluice(query)), answered(viaSpark(query))).rows ==
-          Seq("{0,0,null,null}"))
+        assertSame(answered(viaSluice(query)), answered(viaSpark(query))).rows == Seq(
+          "{0,0,null,null}"))
     }
   }
 
-  for (ansi <- Seq(false, true))
-    test(s"sums overflow as Spark's do, with ANSI $ansi") {
-      withConf("spark.sql.ansi.enabled" -> ansi) {
-        assert(isAggregated(check(_.load(path).selectExpr("sum(small)"))))
-        for (values <- Seq(
-            s"${Long.MaxValue}L, 1L",
-            s"${Long.MaxValue}L, 1L, -5L",
-            s"${Long.MinValue}L, -1L, 5L")) {
-          val file = write(s"select explode(array($values)) x")
-          val query: Query = _.load(file).selectExpr("sum(x)")
-          if (ansi)
-            checkRefusal(query)
-          else
-            assert(isAggregated(check(query)))
-          check(_.load(file).selectExpr("try_sum(x)"))
-        }
+  for (ansi <- Seq(false, true)) test(s"sums overflow as Spark's do, with ANSI $ansi") {
+    withConf("spark.sql.ansi.enabled" -> ansi) {
+      assert(isAggregated(check(_.load(path).selectExpr("sum(small)"))))
+      for (values <- Seq(
+          s"${Long.MaxValue}L, 1L",
+          s"${Long.MaxValue}L, 1L, -5L",
+          s"${Long.MinValue}L, -1L, 5L")) {
+        val file = write(s"select explode(array($values)) x")
+        val query: Query = _.load(file).selectExpr("sum(x)")
+        if (ansi) checkRefusal(query) else assert(isAggregated(check(query)))
+        check(_.load(file).selectExpr("try_sum(x)"))
       }
     }
+  }
 
   test("filters, limits and aggregates hold over native and fallback files") {
-    val mixed = write(
-      "select id, string(id % 3) t, named_struct('a', id, 'b', -id) s from range(5000)")
+    val mixed =
+      write("select id, string(id % 3) t, named_struct('a', id, 'b', -id) s from range(5000)")
     val rows = (5000L until 10000L).map(id => Seq[Any](id, (id % 3).toString, Seq(id, -id)))
     ParquetFiles.write(
       mixed,
       "required int64 id; required binary t (UTF8); optional group s { optional int64 a; optional int64 b; }",
       rows,
       ParquetFiles.encrypted)
-    val load: Query =
-      _.options(ParquetFiles.decryption).schema("id long, t string, s struct<a: long, b: long>")
-        .load(mixed).where("t = '1' and s.b < -10")
+    val load: Query = _.options(ParquetFiles.decryption)
+      .schema("id long, t string, s struct<a: long, b: long>")
+      .load(mixed)
+      .where("t = '1' and s.b < -10")
     withConf("spark.sluice.fallback" -> "allow") {
       for (query <- Seq[Query](
           load(_).select("s.a", "_metadata"),
           load(_).groupBy("t").agg("id" -> "sum", "s.a" -> "max", "t" -> "count"))) {
         val answer = assertSame(answered(viaSluice(query)), answered(viaSpark(query)))
         assert(
-          !hasFilter(answer) && answer.metric("splits read by Spark") == 1 &&
-            answer.metric("splits read natively") == 1)
+          !answer.hasFilter && answer.metric("splits read by Spark") == 1 && answer.metric(
+            "splits read natively") == 1)
       }
       assert(answered(viaSluice(load(_).limit(3000))).rows.count(_.contains("'1'")) == 3000)
     }
@@ -186,16 +218,17 @@ class PushdownSuite extends SluiceSuite {
       val dimension = write("select int(id) key, if(id = 2, 'wanted', 'other') name from range(4)")
       val query: Query = { reader =>
         val (facts, names) = (reader.load(path), reader.load(dimension))
-        facts.join(broadcast(names.where("name = 'wanted'")), facts("p") === names("key"))
-          .where("k < 5").select("id")
+        facts
+          .join(broadcast(names.where("name = 'wanted'")), facts("p") === names("key"))
+          .where("k < 5")
+          .select("id")
       }
       withConf("spark.sql.adaptive.enabled" -> adaptive) {
         val sparks = answered(viaSpark(query))
-        val sparksFiles =
-          Outcome.collect(sparks.plan) {
-            case scan: FileSourceScanExec if scan.relation.partitionSchema.nonEmpty =>
-              scan.metrics("numFiles").value
-          }
+        val sparksFiles = Outcome.collect(sparks.plan) {
+          case scan: FileSourceScanExec if scan.relation.partitionSchema.nonEmpty =>
+            scan.metrics("numFiles").value
+        }
         val facts = assertSame(native(query), sparks).scans.filter(_.output.exists(_.name == "p"))
         assert(
           sparksFiles == Seq(1) && facts.map(_.metrics("splits read natively").value) == Seq(1))
@@ -207,7 +240,8 @@ class PushdownSuite extends SluiceSuite {
     withConf("spark.sql.files.maxPartitionBytes" -> 50000) {
       check(_.load(file).where("id in (5, 20000, 29999)").select("id", "_metadata"))
       check(
-        _.load(path).where("k = 3 and _metadata.row_index < 50")
+        _.load(path)
+          .where("k = 3 and _metadata.row_index < 50")
           .select("p", "_metadata.row_index", "_metadata.file_name"))
       check(_.load(file).select("_metadata.file_size").distinct())
     }
@@ -216,9 +250,16 @@ class PushdownSuite extends SluiceSuite {
   }
 
   test("the size estimate is Spark's, less the partitions that are not read") {
-    def size(format: String, condition: String) =
-      spark.read.format(format).load(path).where(condition).select("id").queryExecution
-        .optimizedPlan.stats.sizeInBytes.toDouble
+    def size(format: String, condition: String) = spark.read
+      .format(format)
+      .load(path)
+      .where(condition)
+      .select("id")
+      .queryExecution
+      .optimizedPlan
+      .stats
+      .sizeInBytes
+      .toDouble
     for ((condition, share) <- Seq("true" -> 1.0, "p = 1" -> 0.25))
       assert((size("sluice", condition) / size("parquet", "true") - share).abs < 0.02)
   }

@@ -15,8 +15,8 @@ class ResolutionSuite extends SluiceSuite {
     val query: Query =
       _.schema("a int, b int, s struct<x: int, y: array<struct<p: int, q: int>>>").load(path)
     assert(check(query).rows == Seq("{1,null,{2,[{3,4}]}}", "{8,7,{6,[{null,5}]}}"))
-    withConf(CaseSensitive -> true)(assert(
-      check(query).rows == Seq("{1,null,{2,[{3,4}]}}", "{null,7,null}")))
+    withConf(CaseSensitive -> true)(
+      assert(check(query).rows == Seq("{1,null,{2,[{3,4}]}}", "{null,7,null}")))
   }
 
   test("names fold as in Java, and are otherwise only text") {
@@ -35,8 +35,12 @@ class ResolutionSuite extends SluiceSuite {
   test(
     "where Spark keeps NOT NULL, in a stream's output, a missing field is an error that names it") {
     val (source, path) = (write("select 1 a"), newPath())
-    val stream = spark.readStream.schema("a int").parquet(source).writeStream
-      .option("checkpointLocation", newPath()).start(path)
+    val stream = spark.readStream
+      .schema("a int")
+      .parquet(source)
+      .writeStream
+      .option("checkpointLocation", newPath())
+      .start(path)
     try stream.processAllAvailable()
     finally stream.stop()
     val refusal = checkRefusal(_.schema("a int, absent int not null").load(path))
@@ -44,17 +48,16 @@ class ResolutionSuite extends SluiceSuite {
   }
 
   test("an ambiguous name is Spark's error, and only when it is read") {
-    val path =
-      withConf(CaseSensitive -> true)(write(
-        "select 1 a, 2 A, 3 b, named_struct('x', 4, 'X', 5, 'y', 6) s"))
+    val path = withConf(CaseSensitive -> true)(
+      write("select 1 a, 2 A, 3 b, named_struct('x', 4, 'X', 5, 'y', 6) s"))
     for (schema <- Seq("a int", "s struct<x: int>")) {
       assertMentions(checkRefusal(_.schema(schema).load(path)).messages, "Found duplicate field(s)")
     }
-    assert(
-      check(_.schema("a int, b int, s struct<x: int, y: int>").load(path).select("b", "s.y"))
-        .rows == Seq("{3,6}"))
-    withConf(CaseSensitive -> true)(assert(
-      check(_.schema("A int, a int").load(path)).rows == Seq("{2,1}")))
+    assert(check(
+      _.schema("a int, b int, s struct<x: int, y: int>").load(path).select("b", "s.y")).rows == Seq(
+      "{3,6}"))
+    withConf(CaseSensitive -> true)(
+      assert(check(_.schema("A int, a int").load(path)).rows == Seq("{2,1}")))
   }
 
   for (legacy <- Seq(false, true))
@@ -69,11 +72,8 @@ class ResolutionSuite extends SluiceSuite {
             .load(path))
         val keepsNulls = sparkIsAtLeast("4.1") && !legacy
         assert(
-          answer.rows(1) ==
-            (if (keepsNulls)
-               "{1,{null},[{null},null],[1]->[{null}],{{null}}}"
-             else
-               "{1,null,null,[1]->[null],null}"))
+          answer.rows(1) == (if (keepsNulls) "{1,{null},[{null},null],[1]->[{null}],{{null}}}"
+                             else "{1,null,null,[1]->[null],null}"))
       }
     }
 
@@ -98,8 +98,7 @@ class ResolutionSuite extends SluiceSuite {
     ParquetFiles.write(
       path,
       s"required int32 id; $wide optional group s { optional int32 n; $wide } repeated group g { optional int32 n; $wide }",
-      Seq(Seq[Any](1, value, Seq[Any](2, value), Repeated(Seq[Any](3, value))))
-    )
+      Seq(Seq[Any](1, value, Seq[Any](2, value), Repeated(Seq[Any](3, value)))))
   }
 
   test("a column with no Spark type does not disturb a query that does not read it") {
@@ -114,16 +113,17 @@ class ResolutionSuite extends SluiceSuite {
     val path = withWideDecimals()
     val field = spark.read.format("sluice").load(path).schema("wide")
     assert(
-      field.dataType == BinaryType &&
-        field.metadata.getString("sluice.placeholder") == "DECIMAL(50,2)")
+      field.dataType == BinaryType && field.metadata.getString(
+        "sluice.placeholder") == "DECIMAL(50,2)")
     for ((selected, named) <- Seq("*" -> "wide", "s" -> "s.wide", "g.wide" -> "g.wide")) {
-      val refusal = refused(
-        viaSluice(_.option("ignoreCorruptFiles", true).load(path).select(selected)))
+      val refusal =
+        refused(viaSluice(_.option("ignoreCorruptFiles", true).load(path).select(selected)))
       assert(refusal.conditions == Seq("SLUICE_UNREADABLE_COLUMN"))
       assertMentions(refusal.messages, path, s"column $named:", "DECIMAL(50,2)", "supply a schema")
     }
-    refused(viaSluice(
-      _.load(path).where(col("wide").isNotNull && col("wide") =!= Array[Byte](1)).select("id")))
+    refused(
+      viaSluice(
+        _.load(path).where(col("wide").isNotNull && col("wide") =!= Array[Byte](1)).select("id")))
     check(_.schema("wide binary").load(path))
   }
 

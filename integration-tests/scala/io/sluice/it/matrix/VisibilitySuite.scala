@@ -30,14 +30,13 @@ class VisibilitySuite extends SluiceSuite with Eventually {
   test("bytes and rows reach the task's input metrics") {
     val frame = spark.read.format("sluice").load(path).select("s.a")
     val (bytes, rows) = (new AtomicLong, new AtomicLong)
-    val listener =
-      new SparkListener {
-        override def onTaskEnd(task: SparkListenerTaskEnd): Unit =
-          if (task.taskMetrics.inputMetrics.recordsRead == 50000 && task.taskType == "ResultTask") {
-            bytes.set(task.taskMetrics.inputMetrics.bytesRead)
-            rows.set(task.taskMetrics.inputMetrics.recordsRead)
-          }
-      }
+    val listener = new SparkListener {
+      override def onTaskEnd(task: SparkListenerTaskEnd): Unit =
+        if (task.taskMetrics.inputMetrics.recordsRead == 50000 && task.taskType == "ResultTask") {
+          bytes.set(task.taskMetrics.inputMetrics.bytesRead)
+          rows.set(task.taskMetrics.inputMetrics.recordsRead)
+        }
+    }
     spark.sparkContext.addSparkListener(listener)
     try {
       val nativeBytes = native(_ => frame).metric("bytes read natively")

@@ -1,7 +1,9 @@
 package io.sluice.spark;
 
+import io.sluice.spark.v1.SluiceFileFormat;
 import io.sluice.spark.v2.SluiceTable;
 import org.apache.spark.sql.connector.catalog.Table;
+import org.apache.spark.sql.execution.datasources.FileFormat;
 import org.apache.spark.sql.execution.datasources.v2.parquet.ParquetDataSourceV2;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
@@ -17,6 +19,13 @@ public final class SluiceDataSource extends ParquetDataSourceV2 {
   @Override
   public String shortName() {
     return "sluice";
+  }
+
+  /** Tables, streams and writes all end here. */
+  @Override
+  public Class<? extends FileFormat> fallbackFileFormat() {
+    BuildCheck.require();
+    return SluiceFileFormat.class;
   }
 
   @Override

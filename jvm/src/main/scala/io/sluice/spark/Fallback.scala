@@ -11,14 +11,11 @@ private[spark] final case class Fallback(isAllowed: Boolean) {
 
   /** Returns if Spark's reader may take over. Each reason is a warning once per JVM. */
   def permit(unsupported: SluiceUnsupportedException): Unit = {
-    if (!isAllowed)
-      throw unsupported
+    if (!isAllowed) throw unsupported
     val subject = unsupported.file.getOrElse("a scan")
     val message = s"Sluice leaves $subject to Spark's reader: ${unsupported.reason}"
-    if (Fallback.warned.add(unsupported.reason))
-      Fallback.log.warn(message)
-    else
-      Fallback.log.info(message)
+    if (Fallback.warned.add(unsupported.reason)) Fallback.log.warn(message)
+    else Fallback.log.info(message)
   }
 }
 

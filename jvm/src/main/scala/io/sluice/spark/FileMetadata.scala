@@ -20,8 +20,10 @@ private[spark] object FileMetadata extends MetadataColumn {
       StructField(field.name, field.dataType, field.nullable)))
 
   /** A split's values for these fields, with NULL for the row index. */
-  def constants(fields: StructType, file: PartitionedFile): InternalRow = InternalRow
-    .fromSeq(fields.map(field =>
-      FileFormat.BASE_METADATA_EXTRACTORS.get(field.name).map(of => Literal(of(file)).value)
+  def constants(fields: StructType, file: PartitionedFile): InternalRow = InternalRow.fromSeq(
+    fields.map(field =>
+      FileFormat.BASE_METADATA_EXTRACTORS
+        .get(field.name)
+        .map(of => Literal(of(file)).value)
         .orNull))
 }

@@ -13,10 +13,15 @@ private[spark] final class NativeScan(request: Array[Byte]) extends Closeable {
   private val counters = new Array[Long](NativeScan.metricLabels.size)
   private var handle = translated(Native.create(request, NativeLog.level()))
 
+  private var consumer: Thread = _
+
   def openSplit(split: Array[Byte]): Unit = call(Native.openSplit(_, split))
 
   /** The address of an ArrowArray that is valid until the next call or `close`, or 0 at the end. */
-  def nextBatch(): Long = call(Native.nextBatch)
+  def nextBatch(): Long = call { handle =>
+    consumer = Thread.currentThread
+    Native.nextBatch(handle)
+  }
 
   def inferSchema(split: Array[Byte]): String = call(Native.inferSchema(_, split))
 
@@ -26,13 +31,20 @@ private[spark] final class NativeScan(request: Array[Byte]) extends Closeable {
   override def close(): Unit = synchronized {
     val closing = handle
     handle = 0
-    if (closing != 0)
-      translated(Native.close(closing))
+    if (closing != 0) afterConsumer(translated(Native.close(closing)))
   }
 
+  /** Spark 3.5 feeds Python from a thread of its own, which can still be in a batch when the task ends. */
+  private def afterConsumer(free: => Unit): Unit =
+    Option(consumer).filter(thread => thread != Thread.currentThread && thread.isAlive).fold(free) {
+      reading =>
+        val closer = new Thread(() => { reading.join(); free }, "sluice-closer")
+        closer.setDaemon(true)
+        closer.start()
+    }
+
   private def call[T](native: Long => T): T = synchronized {
-    if (handle == 0)
-      throw new SluiceException("SLUICE_INTERNAL_ERROR", "The scan is closed.")
+    if (handle == 0) throw new SluiceException("SLUICE_INTERNAL_ERROR", "The scan is closed.")
     try translated(native(handle))
     finally {
       val bytesBefore = counters(NativeScan.BytesRead)

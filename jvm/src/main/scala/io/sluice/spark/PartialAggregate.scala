@@ -15,15 +15,14 @@ private[spark] final case class PartialAggregate(
       case (call, n) => StructField(s"$call#$n", call.resultType)
     })
 
-  def dataPaths: Seq[Seq[String]] = (groups ++ functions.flatMap(_.input)).filterNot(_.isPartition)
-    .map(_.path)
+  def dataPaths: Seq[Seq[String]] =
+    (groups ++ functions.flatMap(_.input)).filterNot(_.isPartition).map(_.path)
 
   /** The native library's `Aggregation`. A partition column is the same for a whole split. */
   def encoded: Any = Json.obj(
     "groups" -> groups.filterNot(_.isPartition).map(_.path),
     "functions" -> functions.map(call =>
-      call.input.fold[Any]("countRows")(input => Json.obj(call.function -> input.path)))
-  )
+      call.input.fold[Any]("countRows")(input => Json.obj(call.function -> input.path))))
 
   override def toString: String =
     functions.mkString("[", ", ", "]") + groups.map(_.name).mkString(" by [", ", ", "]")
@@ -38,12 +37,11 @@ private[spark] object PartialAggregate {
   final case class Call(function: String, input: Option[Input]) {
 
     /** Spark casts a partial sum of decimals to the column's type, so each is made to fit that. */
-    def resultType: DataType =
-      (function, input.map(_.dataType)) match {
-        case ("min" | "max", Some(dataType)) => dataType
-        case ("sum", Some(decimal: DecimalType)) => decimal
-        case _ => LongType
-      }
+    def resultType: DataType = (function, input.map(_.dataType)) match {
+      case ("min" | "max", Some(dataType)) => dataType
+      case ("sum", Some(decimal: DecimalType)) => decimal
+      case _ => LongType
+    }
 
     override def toString: String = s"$function(${input.fold("*")(_.name)})"
   }
@@ -53,18 +51,18 @@ private[spark] object PartialAggregate {
       aggregation: Aggregation,
       dataSchema: StructType,
       partitionSchema: StructType): Option[PartialAggregate] = {
-    def input(expression: Expression): Option[Input] =
-      expression match {
-        case reference: NamedReference =>
-          val path = reference.fieldNames.toVector
-          val partition = ColumnPath.fields(partitionSchema, path)
-          partition.orElse(ColumnPath.fields(dataSchema, path))
-            .map(fields => Input(path, fields.last.dataType, partition.nonEmpty))
-            .filter(input => Predicates.isOrdered(input.dataType))
-        case _ => None
-      }
-    def call(function: String, column: Expression) = input(column).filterNot(_.isPartition)
-      .map(input => Call(function, Some(input)))
+    def input(expression: Expression): Option[Input] = expression match {
+      case reference: NamedReference =>
+        val path = reference.fieldNames.toVector
+        val partition = ColumnPath.fields(partitionSchema, path)
+        partition
+          .orElse(ColumnPath.fields(dataSchema, path))
+          .map(fields => Input(path, fields.last.dataType, partition.nonEmpty))
+          .filter(input => Predicates.isOrdered(input.dataType))
+      case _ => None
+    }
+    def call(function: String, column: Expression) =
+      input(column).filterNot(_.isPartition).map(input => Call(function, Some(input)))
     def isExactSum(call: Call) = call.input.map(_.dataType).forall {
       case ByteType | ShortType | IntegerType | LongType => true
       // A wider one can overflow its result, and then the order of the rows matters.
@@ -90,7 +88,7 @@ private[spark] object PartialAggregate {
       case _ => None
     }
     val hasDistinctNames = groups.flatten.map(_.name).distinct.size == groups.size
-    Some(PartialAggregate(groups.flatten, functions.flatten))
-      .filter(_ => hasDistinctNames && functions.forall(_.nonEmpty))
+    Some(PartialAggregate(groups.flatten, functions.flatten)).filter(_ =>
+      hasDistinctNames && functions.forall(_.nonEmpty))
   }
 }

@@ -14,11 +14,11 @@ private[spark] object Placeholders {
   private val FileKey = "sluice.placeholder.file"
 
   /** Notes in each placeholder the file that has it. */
-  def foundIn(schema: StructType, file: String): StructType =
-    replace(schema, schema, _ == _) { (_, placeholder) =>
+  def foundIn(schema: StructType, file: String): StructType = replace(schema, schema, _ == _) {
+    (_, placeholder) =>
       val metadata = new MetadataBuilder().withMetadata(placeholder.metadata)
       placeholder.copy(metadata = metadata.putString(FileKey, file).build())
-    }
+  }
 
   /** Makes a placeholder of each field of `schema` that is one in `other`, so that they merge. */
   def adopt(schema: StructType, other: StructType, resolver: Resolver): StructType =
@@ -27,14 +27,12 @@ private[spark] object Placeholders {
   /** The marks are taken from the table's schema, because pruning can drop metadata. */
   def refuse(readSchema: StructType, tableSchema: StructType, resolver: Resolver): Unit =
     replace(readSchema, tableSchema, resolver) { (path, placeholder) =>
-      def mark(key: String) = Some(key).filter(placeholder.metadata.contains)
-        .map(placeholder.metadata.getString)
+      def mark(key: String) =
+        Some(key).filter(placeholder.metadata.contains).map(placeholder.metadata.getString)
       throw new SluiceException(
         "SLUICE_UNREADABLE_COLUMN",
-        s"${mark(FileKey).fold("")(_ + ", ")}column ${path.mkString(".")}: Spark has no type for " +
-          s"${mark(TypeKey).mkString}. Leave the column out of the query, or supply a schema that " +
-          "reads it as it is stored: int for INT32, bigint for INT64 and binary for bytes."
-      )
+        s"${mark(FileKey).fold("")(_ + ", ")}column ${path.mkString(
+            ".")}: Spark has no type for " + s"${mark(TypeKey).mkString}. Leave the column out of the query, or supply a schema that " + "reads it as it is stored: int for INT32, bigint for INT64 and binary for bytes.")
     }: Unit
 
   /** Rewrites each field of `schema` whose namesake in `marked` is a placeholder. */
@@ -44,10 +42,8 @@ private[spark] object Placeholders {
       val candidates = marked.filter(hasMark)
       StructType(struct.map { field =>
         candidates.find(candidate => resolver(candidate.name, field.name)).fold(field) { other =>
-          if (other.metadata.contains(TypeKey))
-            replacement(path :+ field.name, other)
-          else
-            field.copy(dataType = inType(field.dataType, other.dataType, path :+ field.name))
+          if (other.metadata.contains(TypeKey)) replacement(path :+ field.name, other)
+          else field.copy(dataType = inType(field.dataType, other.dataType, path :+ field.name))
         }
       })
     }
@@ -66,11 +62,10 @@ private[spark] object Placeholders {
   private def hasMark(field: StructField): Boolean =
     field.metadata.contains(TypeKey) || hasMark(field.dataType)
 
-  private def hasMark(dataType: DataType): Boolean =
-    dataType match {
-      case struct: StructType => struct.exists(hasMark)
-      case ArrayType(element, _) => hasMark(element)
-      case MapType(key, value, _) => hasMark(key) || hasMark(value)
-      case _ => false
-    }
+  private def hasMark(dataType: DataType): Boolean = dataType match {
+    case struct: StructType => struct.exists(hasMark)
+    case ArrayType(element, _) => hasMark(element)
+    case MapType(key, value, _) => hasMark(key) || hasMark(value)
+    case _ => false
+  }
 }

@@ -5,17 +5,16 @@ import org.apache.spark.sql.types._
 
 /** A column, or a field under structs only, by its names. */
 private[spark] object ColumnPath {
-  def unapply(expression: Expression): Option[Seq[String]] =
-    expression match {
-      case column: Attribute => Some(Vector(column.name))
-      case field: GetStructField =>
-        unapply(field.child).map(_ :+ field.childSchema(field.ordinal).name)
-      case _ => None
-    }
+  def unapply(expression: Expression): Option[Seq[String]] = expression match {
+    case column: Attribute => Some(Vector(column.name))
+    case field: GetStructField =>
+      unapply(field.child).map(_ :+ field.childSchema(field.ordinal).name)
+    case _ => None
+  }
 
   /** The fields along a path. None if the schema has no such path. */
-  def fields(schema: StructType, path: Seq[String]): Option[Seq[StructField]] = schema
-    .find(_.name == path.head).flatMap { field =>
+  def fields(schema: StructType, path: Seq[String]): Option[Seq[StructField]] =
+    schema.find(_.name == path.head).flatMap { field =>
       (field.dataType, path.tail) match {
         case (_, Seq()) => Some(Vector(field))
         case (inner: StructType, rest) => fields(inner, rest).map(field +: _)
@@ -28,29 +27,32 @@ private[spark] object ColumnPath {
 }
 
 /** Writes the conditions that the native library evaluates exactly as its `Predicate`. */
-private[spark] object Predicates {
+private[spark] object Predicates extends PredicateHelper {
 
   /** Whether Spark compares the type as the native library does. A collated string is not. */
-  def isOrdered(dataType: DataType): Boolean =
-    dataType match {
-      case BooleanType | BinaryType | DateType | TimestampType | TimestampNTZType => true
-      case _: NumericType | _: YearMonthIntervalType | _: DayTimeIntervalType => true
-      case other => other == StringType
-    }
+  def isOrdered(dataType: DataType): Boolean = dataType match {
+    case BooleanType | BinaryType | DateType | TimestampType | TimestampNTZType => true
+    case _: NumericType | _: YearMonthIntervalType | _: DayTimeIntervalType => true
+    case other => other == StringType
+  }
 
-  def isContainer(dataType: DataType): Boolean =
-    dataType match {
-      case _: StructType | _: ArrayType | _: MapType => true
-      case _ => false
-    }
+  def isContainer(dataType: DataType): Boolean = dataType match {
+    case _: StructType | _: ArrayType | _: MapType => true
+    case _ => false
+  }
+
+  /** Those that can be encoded, in a fixed order and without expression ids, so as to compare. */
+  def canonical(conditions: Seq[Expression]): Seq[String] =
+    conditions.flatMap(encode).map(Json.text).distinct.sorted
 
   def encode(condition: Expression): Option[Any] = {
-    def both(name: String, left: Expression, right: Expression) =
-      for (left <- encode(left); right <- encode(right))
-        yield Json.obj(name -> Seq(left, right))
+    // Flat, because Jackson limits the depth.
+    def all(name: String, parts: Seq[Expression]) = Some(parts.flatMap(encode))
+      .filter(_.size == parts.size)
+      .map(encoded => Json.obj(name -> encoded))
     condition match {
-      case And(left, right) => both("and", left, right)
-      case Or(left, right) => both("or", left, right)
+      case _: And => all("and", splitConjunctivePredicates(condition))
+      case _: Or => all("or", splitDisjunctivePredicates(condition))
       case Not(inner) => encode(inner).map(not)
       case IsNotNull(column) => encode(Not(IsNull(column)))
       case IsNull(column @ ColumnPath(path))
@@ -76,10 +78,8 @@ private[spark] object Predicates {
 
   private def not(predicate: Any) = Json.obj("not" -> predicate)
 
-  private def compare(name: String, mirrored: String, left: Expression, right: Expression) = test(
-    name,
-    left,
-    right).orElse(test(mirrored, right, left))
+  private def compare(name: String, mirrored: String, left: Expression, right: Expression) =
+    test(name, left, right).orElse(test(mirrored, right, left))
 
   private def test(name: String, column: Expression, constant: Expression) =
     for (path <- ColumnPath.unapply(column); value <- literal(column, constant))
@@ -88,14 +88,15 @@ private[spark] object Predicates {
   /** What an empty list gives for NULL depends on a legacy setting, so that stays with Spark. */
   private def in(column: Expression, list: Seq[Expression]) = {
     val values = list.flatMap(literal(column, _))
-    ColumnPath.unapply(column).filter(_ => list.nonEmpty && values.size == list.size)
+    ColumnPath
+      .unapply(column)
+      .filter(_ => list.nonEmpty && values.size == list.size)
       .map(path => Json.obj("in" -> Seq(path, values)))
   }
 
-  private def literal(column: Expression, constant: Expression): Option[Any] =
-    constant match {
-      case Literal(value, dataType) if dataType == column.dataType && isOrdered(dataType) =>
-        Some(Literals.encode(value, dataType))
-      case _ => None
-    }
+  private def literal(column: Expression, constant: Expression): Option[Any] = constant match {
+    case Literal(value, dataType) if dataType == column.dataType && isOrdered(dataType) =>
+      Some(Literals.encode(value, dataType))
+    case _ => None
+  }
 }

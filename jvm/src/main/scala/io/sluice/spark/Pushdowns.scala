@@ -10,8 +10,8 @@ private[spark] final class Pushdowns(conf: SQLConf) {
   private val SkippingMethods = Seq("statistics", "dictionaries", "blooms", "pages")
   private val Names = Seq("filters", "aggregates") ++ SkippingMethods
 
-  private val disabled = conf.getConfString(Key, "").toLowerCase(Locale.ROOT).split(',').map(_.trim)
-    .filter(_.nonEmpty)
+  private val disabled =
+    conf.getConfString(Key, "").toLowerCase(Locale.ROOT).split(',').map(_.trim).filter(_.nonEmpty)
   disabled.foreach { name =>
     require(Names.contains(name), s"$Key takes a list of ${Names.mkString(", ")}, and not '$name'.")
   }
@@ -21,6 +21,6 @@ private[spark] final class Pushdowns(conf: SQLConf) {
   def aggregates: Boolean = !disabled.contains("aggregates")
 
   /** Users switch Spark's pushdown off when they distrust a file's metadata, so we do not use it. */
-  def skipping: Seq[String] = SkippingMethods
-    .filter(method => conf.parquetFilterPushDown && !disabled.contains(method))
+  def skipping: Seq[String] =
+    SkippingMethods.filter(method => conf.parquetFilterPushDown && !disabled.contains(method))
 }

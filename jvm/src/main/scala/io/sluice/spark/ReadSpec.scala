@@ -1,33 +1,10 @@
 package io.sluice.spark
 
 import org.apache.hadoop.conf.Configuration
-import org.apache.hadoop.fs.Path
-import org.apache.spark.sql.SparkSession
-import org.apache.spark.sql.catalyst.expressions.Expression
-import org.apache.spark.sql.catalyst.util.CaseInsensitiveMap
 import org.apache.spark.sql.execution.datasources.FileFormat
-import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
+import org.apache.spark.sql.execution.datasources.parquet.{ParquetFileFormat, ParquetUtils}
 import org.apache.spark.sql.sluice.SparkInternals
 import org.apache.spark.sql.types.StructType
-
-/** Where a scan reads from and with what options, which is known before its query is. */
-private[spark] final class ReadSite(
-    val session: SparkSession,
-    val options: Map[String, String],
-    roots: Seq[Path]) {
-
-  // As in `read.parquet`, options reach the reader's configuration with their keys in lower case.
-  val hadoopConf: Configuration = session.sessionState
-    .newHadoopConfWithOptions(CaseInsensitiveMap(options))
-  val storage: Storage = Storage.of(hadoopConf)
-
-  /** Why no file here can be read natively, if none can. */
-  val whyUnreachable: Option[String] = {
-    def whyNot(root: Path) = storage
-      .whyUnsupported(root.getFileSystem(hadoopConf).makeQualified(root))
-    roots.headOption.filter(_ => roots.forall(whyNot(_).nonEmpty)).flatMap(whyNot)
-  }
-}
 
 /** A scan as the driver has planned it: native, or else left to Spark for a reason. */
 private[spark] final class ReadSpec(site: ReadSite, val query: ScanQuery) {
@@ -54,27 +31,34 @@ private[spark] final class ReadSpec(site: ReadSite, val query: ScanQuery) {
   def isColumnar: Boolean = request.isRight || isVectorized && query.isPlain
 
   private def checkedRequest(): Array[Byte] = {
-    val whyRows = Some("Spark's vectorized reader is off for these columns")
-      .filterNot(_ => isVectorized)
+    val whyRows =
+      Some("Spark's vectorized reader is off for these columns").filterNot(_ => isVectorized)
     whyRows.orElse(site.whyUnreachable).foreach(why => throw new SluiceUnsupportedException(why))
+    if (conf.getConfString("spark.sql.files.archive.reader.enabled", "false").toBoolean) {
+      throw new SluiceUnsupportedException("files in archives are not native")
+    }
     val request = ScanRequest(query, conf, site.options, site.hadoopConf)
     // The native side keeps the one list of what it supports.
     new NativeScan(request).close()
     request
   }
 
-  /** Spark's reader may skip data by `dataFilters`, whether or not the scan has claimed them. */
-  def forTasks(dataFilters: Seq[Expression]): TaskSpec = {
+  def forTasks(): TaskSpec = {
+    val matchesIds =
+      site.hadoopConf.getBoolean(ScanRequest.FieldIdsKey, false) && ParquetUtils.hasFieldIds(
+        query.fileSchema)
+    // Spark's reader binds a filter by name even when it binds the column by id.
+    val conditions = if (matchesIds) Nil else query.filters ++ query.hints
     val read = new ParquetFileFormat().buildReaderWithPartitionValues(
       site.session,
       query.tableSchema,
       query.partitionColumns,
       SparkReader.schemaFor(query),
-      dataFilters.filter(SparkReader.skipsRightly(_, query.tableSchema))
+      conditions
+        .filter(SparkReader.skipsRightly(_, query.tableSchema))
         .flatMap(SparkInternals.sourceFilter),
       site.options + (FileFormat.OPTION_RETURNING_BATCH -> isVectorized.toString),
-      new Configuration(site.hadoopConf)
-    )
+      new Configuration(site.hadoopConf))
     val sparkReader =
       new SparkReader(query, read, isVectorized, conf.parquetVectorizedReaderBatchSize)
     TaskSpec(query, request.toOption, site.storage, fallback, sparkReader)

@@ -12,6 +12,8 @@ import org.apache.spark.sql.types.{MetadataBuilder, StructType}
 
 /** Builds the request of the native library's `request.rs`. */
 private[spark] object ScanRequest {
+  val FieldIdsKey: String = "spark.sql.parquet.fieldId.read.enabled"
+
   def apply(
       query: ScanQuery,
       conf: SQLConf,
@@ -23,31 +25,33 @@ private[spark] object ScanRequest {
     val settings = Json.obj(
       "batchRows" -> conf.parquetVectorizedReaderBatchSize,
       "caseSensitive" -> conf.caseSensitiveAnalysis,
-      "matchFieldIds" -> flag("spark.sql.parquet.fieldId.read.enabled"),
+      "matchFieldIds" -> flag(FieldIdsKey),
       "ignoreMissingFieldIds" -> flag("spark.sql.parquet.fieldId.read.ignoreMissing"),
-      "nullStructIfAllFieldsMissing" ->
-        flag("spark.sql.legacy.parquet.returnNullStructIfAllFieldsMissing"),
+      "nullStructIfAllFieldsMissing" -> flag(
+        "spark.sql.legacy.parquet.returnNullStructIfAllFieldsMissing"),
       "datetimeRebase" -> rebaseMode(parquetOptions.datetimeRebaseModeInRead),
       "int96Rebase" -> rebaseMode(parquetOptions.int96RebaseModeInRead),
-      "int96Zone" -> Some(conf.sessionLocalTimeZone)
-        .filter(_ => conf.isParquetINT96TimestampConversion),
+      "int96Zone" -> Some(conf.sessionLocalTimeZone).filter(_ =>
+        conf.isParquetINT96TimestampConversion),
       "verifyPageChecksums" -> flag("parquet.page.verify-checksum.enabled"),
       "binaryAsString" -> conf.isParquetBinaryAsString,
       "int96AsTimestamp" -> conf.isParquetINT96AsTimestamp,
       "inferTimestampNtz" -> conf.parquetInferTimestampNTZEnabled,
       "nanosAsLong" -> conf.legacyParquetNanosAsLong,
-      "skipping" -> new Pushdowns(conf).skipping
-    )
-    Json.bytes(Json.obj(
-      "sparkVersion" -> SPARK_VERSION,
-      "schema" -> new RawValue(withDefaults(query.nativeSchema).json),
-      "settings" -> settings,
-      "filter" -> Some(query.encodedFilters).filter(_.nonEmpty)
-        .map(all => Json.obj("and" -> all.map(new RawValue(_)))),
-      "aggregation" -> query.aggregate.map(_.encoded),
-      "limit" -> query.limit
-    ))
+      "skipping" -> new Pushdowns(conf).skipping)
+    Json.bytes(
+      Json.obj(
+        "sparkVersion" -> SPARK_VERSION,
+        "schema" -> new RawValue(withDefaults(query.nativeSchema).json),
+        "settings" -> settings,
+        "filter" -> conjunction(query.encodedFilters),
+        "hint" -> conjunction(Predicates.canonical(query.hints).diff(query.encodedFilters)),
+        "aggregation" -> query.aggregate.map(_.encoded),
+        "limit" -> query.limit))
   }
+
+  private def conjunction(encoded: Seq[String]) =
+    Some(encoded).filter(_.nonEmpty).map(all => Json.obj("and" -> all.map(new RawValue(_))))
 
   private def rebaseMode(configured: Any): String = {
     val mode = configured.toString.toUpperCase(Locale.ROOT)

@@ -21,9 +21,8 @@ private[spark] object SchemaInference {
       options: Map[String, String],
       files: Seq[FileStatus]): Option[StructType] = {
     // Spark would take a valid file that it cannot open for a corrupt one, and skip it.
-    val strict =
-      options.filter(!_._1.equalsIgnoreCase("ignoreCorruptFiles")) +
-        ("ignoreCorruptFiles" -> "false")
+    val strict = options.filter(
+      !_._1.equalsIgnoreCase("ignoreCorruptFiles")) + ("ignoreCorruptFiles" -> "false")
     Try(ParquetUtils.inferSchema(session, strict, files).map(usable(_, session.sessionState.conf)))
       .getOrElse(fileByFile(session, options, files))
   }
@@ -44,14 +43,12 @@ private[spark] object SchemaInference {
     val conf = session.sessionState.conf
     val parquetOptions = new ParquetOptions(options, conf)
     val hadoopConf = session.sessionState.newHadoopConfWithOptions(options)
-    val reader =
-      new FooterSchemas(
-        conf.getAllConfs,
-        new SerializableConfiguration(hadoopConf),
-        ScanRequest(ScanQuery.Empty, conf, options, hadoopConf),
-        Storage.of(hadoopConf),
-        parquetOptions.ignoreCorruptFiles
-      )
+    val reader = new FooterSchemas(
+      conf.getAllConfs,
+      new SerializableConfiguration(hadoopConf),
+      ScanRequest(ScanQuery(new StructType(), new StructType()), conf, options, hadoopConf),
+      Storage.of(hadoopConf),
+      parquetOptions.ignoreCorruptFiles)
     val paths = filesToRead(files.map(_.getPath), parquetOptions.mergeSchema, conf).map(_.toUri)
     val tasks = paths.size.min(session.sparkContext.defaultParallelism).max(1)
     val schemas = session.sparkContext.parallelize(paths, tasks).mapPartitions { uris =>
@@ -70,10 +67,8 @@ private[spark] object SchemaInference {
     def named(name: String) = sorted.filter(_.getName == name)
     val (metadata, common) = (named("_metadata"), named("_common_metadata"))
     val data = sorted.diff(metadata ++ common)
-    if (!merges)
-      (common ++ metadata ++ data).take(1)
-    else
-      data.filterNot(_ => conf.isParquetSchemaRespectSummaries) ++ metadata ++ common
+    if (!merges) (common ++ metadata ++ data).take(1)
+    else data.filterNot(_ => conf.isParquetSchemaRespectSummaries) ++ metadata ++ common
   }
 }
 
@@ -97,7 +92,8 @@ private final class FooterSchemas(
   def schemaOf(path: Path): Option[StructType] = {
     val footer = Try(sparksFooter(path))
     val converter = new ParquetToSparkSchemaConverter(conf)
-    val sparks = footer.map(ParquetFileFormat.readSchemaFromFooter(_, converter))
+    val sparks = footer
+      .map(ParquetFileFormat.readSchemaFromFooter(_, converter))
       .map(SchemaInference.usable(_, conf))
     (sparks.orElse(Try(natively(path))), footer) match {
       case (Success(schema), _) => Some(schema)

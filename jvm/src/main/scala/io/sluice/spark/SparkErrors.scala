@@ -27,9 +27,7 @@ class SluiceException(condition: String, message: String)
 final class SluiceUnsupportedException(val reason: String, val file: Option[String] = None)
     extends SluiceException(
       "SLUICE_UNSUPPORTED",
-      s"Sluice cannot read ${file.getOrElse("this scan")} natively: $reason. " +
-        s"Set ${Fallback.Key}=allow to leave it to Spark's reader."
-    )
+      s"Sluice cannot read ${file.getOrElse("this scan")} natively: $reason. " + s"Set ${Fallback.Key}=allow to leave it to Spark's reader.")
 
 /** Gives each native fault the exception that Spark's own reader throws for it. */
 private[spark] object SparkErrors {

@@ -27,16 +27,14 @@ private[spark] final class SparkReader(
     batchRows: Int)
     extends Serializable {
 
-  def batches(file: PartitionedFile): PartitionReader[ColumnarBatch] =
-    open(file) { results =>
-      if (query.isPlain)
-        results.asInstanceOf[Iterator[ColumnarBatch]]
-      else
-        new RowBatcher(
-          promised(results, file),
-          ParquetReadSupport.expandUDT(query.outputSchema),
-          batchRows)
-    }
+  def batches(file: PartitionedFile): PartitionReader[ColumnarBatch] = open(file) { results =>
+    if (query.isPlain) results.asInstanceOf[Iterator[ColumnarBatch]]
+    else
+      new RowBatcher(
+        promised(results, file),
+        ParquetReadSupport.expandUDT(query.outputSchema),
+        batchRows)
+  }
 
   def rows(file: PartitionedFile): PartitionReader[InternalRow] = open(file)(promised(_, file))
 
@@ -48,19 +46,16 @@ private[spark] final class SparkReader(
 
       override def next(): Boolean = items.hasNext && { current = items.next(); true }
       override def get(): T = current
-      override def close(): Unit =
-        results match {
-          case closeable: Closeable => closeable.close()
-          case _ =>
-        }
+      override def close(): Unit = results match {
+        case closeable: Closeable => closeable.close()
+        case _ =>
+      }
     }
 
   private def promised(results: Iterator[Any], file: PartitionedFile): Iterator[InternalRow] = {
     val rows =
-      if (isVectorized)
-        results.flatMap(_.asInstanceOf[ColumnarBatch].rowIterator.asScala)
-      else
-        results.asInstanceOf[Iterator[InternalRow]]
+      if (isVectorized) results.flatMap(_.asInstanceOf[ColumnarBatch].rowIterator.asScala)
+      else results.asInstanceOf[Iterator[InternalRow]]
     val bound = query.filters.map(_.transformDown { case ColumnPath(path) => column(path) })
     val keeps = Predicate.create(bound.reduceOption(And).getOrElse(Literal(true)))
     keeps.initialize(0)
@@ -73,8 +68,8 @@ private[spark] final class SparkReader(
   private def metadataFields =
     query.metadata.fold(new StructType())(_.dataType.asInstanceOf[StructType])
 
-  private def rowSchema = ParquetReadSupport
-    .expandUDT(StructType(SparkReader.schemaFor(query) ++ query.partitionColumns))
+  private def rowSchema =
+    ParquetReadSupport.expandUDT(StructType(SparkReader.schemaFor(query) ++ query.partitionColumns))
 
   private def column(path: Seq[String]): Expression = {
     val (schema, position) = (rowSchema, rowSchema.fieldIndex(path.head))
@@ -82,48 +77,41 @@ private[spark] final class SparkReader(
       BoundReference(position, schema(position).dataType, nullable = true))(field)
   }
 
-  private def field(struct: Expression, name: String) = GetStructField(
-    struct,
-    struct.dataType.asInstanceOf[StructType].fieldIndex(name))
+  private def field(struct: Expression, name: String) =
+    GetStructField(struct, struct.dataType.asInstanceOf[StructType].fieldIndex(name))
 
-  private def outputs: Seq[Expression] =
-    query.aggregate match {
-      case Some(PartialAggregate(groups, functions)) =>
-        groups.map(group => column(group.path)) ++ functions.map { call =>
-          val input = call.input.fold[Expression](Literal(true))(input => column(input.path))
-          if (call.function == "count")
-            If(IsNull(input), Literal(0L), Literal(1L))
-          else if (input.dataType == call.resultType)
-            input
-          else
-            Cast(input, call.resultType)
-        }
-      case None =>
-        query.columns.map(output => narrowed(column(Seq(output.name)), output.dataType)) ++
-          query.metadata.map(_ => metadata) ++
-          query.partitionColumns.map(output => column(Seq(output.name)))
-    }
+  private def outputs: Seq[Expression] = query.aggregate match {
+    case Some(PartialAggregate(groups, functions)) =>
+      groups.map(group => column(group.path)) ++ functions.map { call =>
+        val input = call.input.fold[Expression](Literal(true))(input => column(input.path))
+        if (call.function == "count") If(IsNull(input), Literal(0L), Literal(1L))
+        else if (input.dataType == call.resultType) input
+        else Cast(input, call.resultType)
+      }
+    case None =>
+      query.columns.map(output =>
+        narrowed(column(Seq(output.name)), output.dataType)) ++ query.metadata.map(_ =>
+        metadata) ++ query.partitionColumns.map(output => column(Seq(output.name)))
+  }
 
   /** Without the fields that only the filter needs. */
-  private def narrowed(value: Expression, output: DataType): Expression =
-    output match {
-      case struct: StructType =>
-        val fields = struct.flatMap(inner =>
-          Seq(Literal(inner.name), narrowed(field(value, inner.name), inner.dataType)))
-        If(
-          IsNull(value),
-          Literal(null, CreateNamedStruct(fields).dataType),
-          CreateNamedStruct(fields))
-      case _ => value
-    }
+  private def narrowed(value: Expression, output: DataType): Expression = output match {
+    case struct: StructType =>
+      val fields = struct.flatMap(inner =>
+        Seq(Literal(inner.name), narrowed(field(value, inner.name), inner.dataType)))
+      If(
+        IsNull(value),
+        Literal(null, CreateNamedStruct(fields).dataType),
+        CreateNamedStruct(fields))
+    case _ => value
+  }
 
   private def metadata = CreateNamedStruct(
     metadataFields.zipWithIndex.flatMap { case (field, position) =>
       val value =
         if (field.name == FileMetadata.RowIndex)
           column(Seq(ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME))
-        else
-          BoundReference(rowSchema.size + position, field.dataType, nullable = true)
+        else BoundReference(rowSchema.size + position, field.dataType, nullable = true)
       Seq(Literal(field.name), value)
     })
 }
@@ -131,11 +119,8 @@ private[spark] final class SparkReader(
 private[spark] object SparkReader {
 
   /** Spark's reader fills a column of a certain name with the row index. */
-  def schemaFor(query: ScanQuery): StructType =
-    if (query.metadata.isEmpty)
-      query.fileSchema
-    else
-      query.fileSchema.add(ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME, LongType)
+  def schemaFor(query: ScanQuery): StructType = if (query.metadata.isEmpty) query.fileSchema
+  else query.fileSchema.add(ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME, LongType)
 
   /** Whether Spark's reader can skip by a condition without losing rows that match it. */
   def skipsRightly(condition: Expression, tableSchema: StructType): Boolean = {
@@ -143,9 +128,13 @@ private[spark] object SparkReader {
       field.name.contains('.') || Some(field.dataType).collect { case inner: StructType => inner }
         .exists(hasDottedName)
     }
-    // It overlooks NaN and −0.0, and that a narrowed integer wraps.
-    !hasDottedName(tableSchema) &&
-    !condition
-      .exists(part => Seq(FloatType, DoubleType, ByteType, ShortType).contains(part.dataType))
+    // It overlooks NaN and −0.0, that a narrowed integer wraps, and fractions of a millisecond.
+    def isMisjudged(part: Expression) = part match {
+      case Literal(micros: Long, TimestampType) => micros % 1000 != 0
+      case InSet(column, values) if column.dataType == TimestampType =>
+        values.exists(v => v != null && v.asInstanceOf[Long] % 1000 != 0)
+      case _ => Seq(FloatType, DoubleType, ByteType, ShortType).contains(part.dataType)
+    }
+    !hasDottedName(tableSchema) && !condition.exists(isMisjudged)
   }
 }

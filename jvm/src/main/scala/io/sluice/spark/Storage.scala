@@ -6,17 +6,16 @@ import org.apache.hadoop.fs.{ChecksumFileSystem, FileSystem, Path, RawLocalFileS
 /** Which files the native library can reach, and how it is told of one. */
 private[spark] final case class Storage(localFileSystem: String, verifiesChecksums: Boolean) {
 
-  def whyUnsupported(path: Path): Option[String] =
-    path.toUri.getScheme match {
-      case "file" if Storage.StockFileSystems(localFileSystem) => None
-      case "file" => Some(s"the file system $localFileSystem is not native")
-      case scheme => Some(s"$scheme paths are not native")
-    }
+  def whyUnsupported(path: Path): Option[String] = path.toUri.getScheme match {
+    case "file" if Storage.StockFileSystems(localFileSystem) => None
+    case "file" => Some(s"the file system $localFileSystem is not native")
+    case scheme => Some(s"$scheme paths are not native")
+  }
 
   /** The `Split` of the native library's `request.rs`. */
   def split(path: Path, start: Long, length: Long, metadata: Option[Any]): Array[Byte] = {
-    whyUnsupported(path)
-      .foreach(why => throw new SluiceUnsupportedException(why, Some(path.toString)))
+    whyUnsupported(path).foreach(why =>
+      throw new SluiceUnsupportedException(why, Some(path.toString)))
     val file = new java.io.File(path.toUri.getPath)
     val checksums = Some(s"${file.getParent}/.${file.getName}.crc").filter(_ => verifiesChecksums)
     val location = Json.obj("local" -> Json.obj("path" -> file.getPath, "checksums" -> checksums))

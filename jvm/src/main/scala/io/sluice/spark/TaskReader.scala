@@ -16,23 +16,24 @@ import io.sluice.spark.jni.{ArrowArray, SluiceVector}
 private[spark] final class TaskReader(spec: TaskSpec) extends Closeable {
 
   /** Each output column is a native vector, or else has a position among the partition values. */
-  private val outputs = ParquetReadSupport.expandUDT(spec.query.outputSchema)
-    .zip(spec.query.partitionPositions).map { case (field, partition) =>
-      partition.toRight(new SluiceVector(field.dataType))
+  private val outputs =
+    ParquetReadSupport.expandUDT(spec.query.outputSchema).zip(spec.query.partitionPositions).map {
+      case (field, partition) => partition.toRight(new SluiceVector(field.dataType))
     }
   private val vectors = outputs.flatMap(_.left.toOption).toArray
   private var scan: Option[NativeScan] = None
   private var splitsLeftToSpark = 0L
 
-  def batches(file: PartitionedFile): PartitionReader[ColumnarBatch] = spec.request
-    .flatMap(openNatively(_, file)).getOrElse(leftToSpark.batches(file))
+  def batches(file: PartitionedFile): PartitionReader[ColumnarBatch] =
+    spec.request.flatMap(openNatively(_, file)).getOrElse(leftToSpark.batches(file))
 
   /** Only for a scan that is left to Spark as a whole. */
   def rows(file: PartitionedFile): PartitionReader[InternalRow] = leftToSpark.rows(file)
 
   /** By label. */
-  def metrics: Seq[(String, Long)] = (TaskReader.SplitsLeftToSpark -> splitsLeftToSpark) +:
-    scan.toSeq.flatMap(scan => NativeScan.metricLabels.zip(scan.metrics))
+  def metrics: Seq[(String, Long)] =
+    (TaskReader.SplitsLeftToSpark -> splitsLeftToSpark) +: scan.toSeq.flatMap(scan =>
+      NativeScan.metricLabels.zip(scan.metrics))
 
   override def close(): Unit = scan.foreach(_.close())
 
@@ -60,8 +61,8 @@ private[spark] final class TaskReader(spec: TaskSpec) extends Closeable {
 
   private final class NativeBatches(native: NativeScan, file: PartitionedFile)
       extends PartitionReader[ColumnarBatch] {
-    private val batch =
-      new ColumnarBatch(outputs.map(_.fold[ColumnVector](identity, partitionValue)).toArray)
+    private val batch = new ColumnarBatch(
+      outputs.map(_.fold[ColumnVector](identity, partitionValue)).toArray)
 
     private def partitionValue(position: Int) = {
       val vector = new ConstantColumnVector(0, spec.query.partitionColumns(position).dataType)
@@ -71,11 +72,7 @@ private[spark] final class TaskReader(spec: TaskSpec) extends Closeable {
 
     override def next(): Boolean = {
       val array = native.nextBatch()
-      batch.setNumRows(
-        if (array == 0)
-          0
-        else
-          ArrowArray.length(array))
+      batch.setNumRows(if (array == 0) 0 else ArrowArray.length(array))
       // An empty batch has no columns.
       if (batch.numRows > 0)
         vectors.indices.foreach(index => vectors(index).point(ArrowArray.child(array, index)))

@@ -26,9 +26,8 @@ private[v2] final class SluiceReaderFactory(
 
   override def supportColumnarReads(partition: InputPartition): Boolean = isColumnar
 
-  override def createReader(partition: InputPartition): PartitionReader[InternalRow] = forTask(
-    _.createReader(partition),
-    noRows)
+  override def createReader(partition: InputPartition): PartitionReader[InternalRow] =
+    forTask(_.createReader(partition), noRows)
 
   override def createColumnarReader(partition: InputPartition): PartitionReader[ColumnarBatch] =
     forTask(
@@ -37,11 +36,7 @@ private[v2] final class SluiceReaderFactory(
 
   /** The aggregate of no rows. Spark sums the partial counts, and a sum of none would be NULL. */
   private def noRows = spec.query.aggregate.filter(_.groups.isEmpty).map { aggregate =>
-    InternalRow.fromSeq(aggregate.functions.map(call =>
-      if (call.function == "count")
-        0L
-      else
-        null))
+    InternalRow.fromSeq(aggregate.functions.map(call => if (call.function == "count") 0L else null))
   }
 
   /** `read.parquet` skips a file whose types do not match, but Spark 3.5's V2 loop would not. */
@@ -64,8 +59,8 @@ private[v2] final class SluiceReaderFactory(
     val task = new TaskReader(spec)
     val files = loopOverFiles(new FilePartitionReaderFactory {
       override def options: FileSourceOptions = fileOptions
-      override def buildReader(file: PartitionedFile): PartitionReader[InternalRow] = task
-        .rows(file)
+      override def buildReader(file: PartitionedFile): PartitionReader[InternalRow] =
+        task.rows(file)
       override def buildColumnarReader(file: PartitionedFile): PartitionReader[ColumnarBatch] =
         skippingMismatches(task.batches(file))
     })
@@ -86,8 +81,9 @@ private[v2] final class SluiceReaderFactory(
 
       override def get(): T = leading.getOrElse(files.get())
 
-      override def currentMetricsValues(): Array[CustomTaskMetric] =
-        task.metrics.map { case (label, value) => SluiceTaskMetric(label, value) }.toArray
+      override def currentMetricsValues(): Array[CustomTaskMetric] = task.metrics.map {
+        case (label, value) => SluiceTaskMetric(label, value)
+      }.toArray
 
       override def close(): Unit =
         try files.close()

@@ -22,7 +22,8 @@ final class SluiceScan private[v2] (
     val fileIndex: PartitioningAwareFileIndex,
     val partitionFilters: Seq[Expression],
     val dataFilters: Seq[Expression])
-    extends FileScan with SupportsRuntimeV2Filtering {
+    extends FileScan
+    with SupportsRuntimeV2Filtering {
 
   /** From dynamic partition pruning. They hold for the next planning of partitions only. */
   private var runtimeFilters: Seq[Expression] = Nil
@@ -36,22 +37,22 @@ final class SluiceScan private[v2] (
   override def readSchema(): StructType = query.outputSchema
   override def isSplitable(path: Path): Boolean = true
 
-  override def filterAttributes(): Array[NamedReference] = readPartitionSchema.fieldNames
-    .map(name => Expressions.column(s"`${name.replace("`", "``")}`"))
+  override def filterAttributes(): Array[NamedReference] =
+    readPartitionSchema.fieldNames.map(name => Expressions.column(s"`${name.replace("`", "``")}`"))
 
   /** The join applies its condition anyway, so any other kind of predicate can be ignored. */
-  override def filter(predicates: Array[Predicate]): Unit =
-    runtimeFilters = predicates.toSeq.filter(_.name == "IN").flatMap { predicate =>
+  override def filter(predicates: Array[Predicate]): Unit = runtimeFilters =
+    predicates.toSeq.filter(_.name == "IN").flatMap { predicate =>
       val values = predicate.children.tail.collect { case literal: Literal[_] =>
         literal.value: Any
       }
-      val column =
-        predicate.children.head match {
-          case reference: NamedReference =>
-            readPartitionSchema.find(_.name == reference.fieldNames.mkString("."))
-          case _ => None
-        }
-      column.filter(_ => values.length == predicate.children.length - 1)
+      val column = predicate.children.head match {
+        case reference: NamedReference =>
+          readPartitionSchema.find(_.name == reference.fieldNames.mkString("."))
+        case _ => None
+      }
+      column
+        .filter(_ => values.length == predicate.children.length - 1)
         .map(field => InSet(AttributeReference(field.name, field.dataType)(), values.toSet))
     }
 
@@ -63,24 +64,19 @@ final class SluiceScan private[v2] (
   }
 
   /** Counting no files must still give 0, which takes a task. */
-  private def filePartitions: Seq[FilePartition] =
-    partitions match {
-      case Seq() if query.aggregate.exists(_.groups.isEmpty) => Seq(FilePartition(0, Array.empty))
-      case some => some
-    }
+  private def filePartitions: Seq[FilePartition] = partitions match {
+    case Seq() if query.aggregate.exists(_.groups.isEmpty) => Seq(FilePartition(0, Array.empty))
+    case some => some
+  }
 
   override def createReaderFactory(): PartitionReaderFactory =
-    new SluiceReaderFactory(
-      spec.forTasks(dataFilters),
-      spec.isColumnar,
-      new FileSourceOptions(site.options))
+    new SluiceReaderFactory(spec.forTasks(), spec.isColumnar, new FileSourceOptions(site.options))
 
   /** As for Spark's V1 scan: the partitions that are read, scaled by the width of the output. */
-  override def estimateStatistics(): Statistics =
-    new Statistics {
-      override def numRows(): OptionalLong = OptionalLong.empty()
-      override def sizeInBytes(): OptionalLong = OptionalLong.of(estimatedBytes)
-    }
+  override def estimateStatistics(): Statistics = new Statistics {
+    override def numRows(): OptionalLong = OptionalLong.empty()
+    override def sizeInBytes(): OptionalLong = OptionalLong.of(estimatedBytes)
+  }
 
   private lazy val estimatedBytes = {
     val RowOverhead = 8.0
@@ -91,20 +87,16 @@ final class SluiceScan private[v2] (
   }
 
   override def supportedCustomMetrics(): Array[CustomMetric] = {
-    val native =
-      if (spec.fallbackReason.isEmpty)
-        NativeScan.metricLabels
-      else
-        Nil
+    val native = if (spec.fallbackReason.isEmpty) NativeScan.metricLabels else Nil
     (TaskReader.SplitsLeftToSpark +: native).map(new SluiceMetric(_)).toArray
   }
 
   private def reader = spec.fallbackReason.fold("native")(reason => s"Spark's, because $reason")
 
   override def getMetaData(): Map[String, String] =
-    super.getMetaData() ++ query.aggregate.map("PushedAggregate" -> _.toString) ++
-      query.limit.map("PushedLimit" -> _.toString) +
-      ("PushedFilters" -> seqToString(query.filters)) + ("Reader" -> reader)
+    super.getMetaData() ++ query.aggregate.map("PushedAggregate" -> _.toString) ++ query.limit.map(
+      "PushedLimit" -> _.toString) + ("PushedFilters" -> seqToString(
+      query.filters)) + ("Reader" -> reader)
 
   /** Spark abbreviates each entry, but a reason is of no use cut short. */
   override def description(): String =
@@ -114,11 +106,10 @@ final class SluiceScan private[v2] (
     (site.options, dataSchema, query.encodedFilters, query.aggregate, query.limit)
 
   /** Equal scans share an exchange, so everything that can change the rows must count. */
-  override def equals(other: Any): Boolean =
-    other match {
-      case scan: SluiceScan => super.equals(scan) && identity == scan.identity
-      case _ => false
-    }
+  override def equals(other: Any): Boolean = other match {
+    case scan: SluiceScan => super.equals(scan) && identity == scan.identity
+    case _ => false
+  }
 
   override def hashCode(): Int = readSchema().hashCode()
 }

@@ -1,6 +1,11 @@
 package io.sluice.spark.v2
 
-import org.apache.spark.sql.catalyst.expressions.{Expression, IsNotNull}
+import org.apache.spark.sql.catalyst.expressions.{
+  AttributeSet,
+  Expression,
+  IsNotNull,
+  PredicateHelper
+}
 import org.apache.spark.sql.connector.expressions.aggregate.Aggregation
 import org.apache.spark.sql.connector.read.{Scan, SupportsPushDownAggregates, SupportsPushDownLimit}
 import org.apache.spark.sql.execution.datasources.PartitioningAwareFileIndex
@@ -16,7 +21,8 @@ private[v2] final class SluiceScanBuilder(
     dataSchema: StructType)
     extends FileScanBuilder(site.session, fileIndex, dataSchema)
     with SupportsPushDownAggregates
-    with SupportsPushDownLimit {
+    with SupportsPushDownLimit
+    with PredicateHelper {
 
   private val conf = site.session.sessionState.conf
   private val pushdowns = new Pushdowns(conf)
@@ -26,28 +32,34 @@ private[v2] final class SluiceScanBuilder(
   private val stored = StructType(dataSchema.filterNot(isPartitionColumn))
 
   private var claimed: Seq[Expression] = Nil
+  private var hints: Seq[Expression] = Nil
   private var isExactAsWritten = true
   private var aggregate: Option[PartialAggregate] = None
   private var limit: Option[Int] = None
 
   override protected val supportsNestedSchemaPruning: Boolean = true
 
-  private def isPartitionColumn(field: StructField) = fileIndex.partitionSchema
-    .exists(partition => conf.resolver(partition.name, field.name))
+  private def isPartitionColumn(field: StructField) =
+    fileIndex.partitionSchema.exists(partition => conf.resolver(partition.name, field.name))
 
   override def pushFilters(filters: Seq[Expression]): Seq[Expression] = {
     val unapplied = super.pushFilters(filters)
     // With rand() among them, the answer depends on which rows each conjunct meets, and in what order.
     if (mayBeNative && pushdowns.filters && filters.forall(_.deterministic)) {
       claimed = unapplied.filter { filter =>
-        ColumnPath.allIn(filter).forall(ColumnPath.fields(stored, _).nonEmpty) &&
-        Predicates.encode(filter).nonEmpty
+        ColumnPath.allIn(filter).forall(ColumnPath.fields(stored, _).nonEmpty) && Predicates
+          .encode(filter)
+          .nonEmpty
       }
     }
-    if (feedsJoin(filters))
-      filters
-    else
-      filters.intersect(unapplied).diff(claimed)
+    // Spark leaves out of both lists a Python UDF of partition columns.
+    val remaining = filters.diff(partitionFilters).diff(claimed)
+    // A condition that also tests partitions may still imply one on the stored columns alone.
+    val storedColumns =
+      AttributeSet(remaining).filter(column => stored.fieldNames.contains(column.name))
+    hints =
+      remaining.filter(_.deterministic).flatMap(extractPredicatesWithinOutputSet(_, storedColumns))
+    if (feedsJoin(filters)) filters else remaining
   }
 
   /**
@@ -67,13 +79,13 @@ private[v2] final class SluiceScanBuilder(
   }
 
   override def pushAggregation(aggregation: Aggregation): Boolean = {
-    aggregate = partial(aggregation)
-      .filter(_ => isExactAsWritten && mayBeNative && pushdowns.aggregates)
+    aggregate =
+      partial(aggregation).filter(_ => isExactAsWritten && mayBeNative && pushdowns.aggregates)
     aggregate.nonEmpty
   }
 
-  private def partial(aggregation: Aggregation) = PartialAggregate
-    .of(aggregation, stored, fileIndex.partitionSchema)
+  private def partial(aggregation: Aggregation) =
+    PartialAggregate.of(aggregation, stored, fileIndex.partitionSchema)
 
   override def pushLimit(rows: Int): Boolean = {
     limit = Some(rows).filter(_ => aggregate.isEmpty)
@@ -81,31 +93,29 @@ private[v2] final class SluiceScanBuilder(
   }
 
   override def build(): Scan = {
-    val query =
-      aggregate match {
-        case Some(partial) =>
-          val grouped = fileIndex.partitionSchema
-            .filter(field => partial.groups.exists(_.path == Seq(field.name)))
-          ScanQuery(
-            dataSchema,
-            new StructType(),
-            None,
-            StructType(grouped),
-            claimed,
-            aggregate,
-            None)
-        case None =>
-          val (columns, metadata) = readDataSchema()
-            .partition(field => dataSchema.fieldNames.contains(field.name))
-          ScanQuery(
-            dataSchema,
-            StructType(columns),
-            metadata.headOption,
-            readPartitionSchema(),
-            claimed,
-            None,
-            limit)
-      }
+    val query = aggregate match {
+      case Some(partial) =>
+        val grouped = fileIndex.partitionSchema.filter(field =>
+          partial.groups.exists(_.path == Seq(field.name)))
+        ScanQuery(
+          dataSchema,
+          new StructType(),
+          None,
+          StructType(grouped),
+          claimed,
+          aggregate = aggregate)
+      case None =>
+        val (columns, metadata) =
+          readDataSchema().partition(field => dataSchema.fieldNames.contains(field.name))
+        ScanQuery(
+          dataSchema,
+          StructType(columns),
+          metadata.headOption,
+          readPartitionSchema(),
+          claimed,
+          hints,
+          limit = limit)
+    }
     new SluiceScan(site, new ReadSpec(site, query), fileIndex, partitionFilters, dataFilters)
   }
 }

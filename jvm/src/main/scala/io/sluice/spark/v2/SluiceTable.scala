@@ -24,23 +24,26 @@ final case class SluiceTable(
     paths: Seq[String],
     suppliedSchema: Option[StructType],
     fallbackFileFormat: Class[_ <: FileFormat])
-    extends FileTable(session, options, paths, suppliedSchema) with SupportsMetadataColumns {
+    extends FileTable(session, options, paths, suppliedSchema)
+    with SupportsMetadataColumns {
 
   private def optionMap = options.asCaseSensitiveMap.asScala.toMap
 
   override def formatName: String = "Parquet"
 
-  override def inferSchema(files: Seq[FileStatus]): Option[StructType] = SchemaInference
-    .infer(session, optionMap, files)
+  override def inferSchema(files: Seq[FileStatus]): Option[StructType] =
+    SchemaInference.infer(session, optionMap, files)
 
-  override def supportsDataType(dataType: DataType): Boolean = new ParquetFileFormat()
-    .supportDataType(dataType)
+  override def supportsDataType(dataType: DataType): Boolean =
+    new ParquetFileFormat().supportDataType(dataType)
 
   /** As in `read.parquet`, a partition column that the files hold too keeps its place among them. */
   override def columns(): Array[Column] = {
     val caseSensitive = session.sessionState.conf.caseSensitiveAnalysis
-    val (ordered, _) = PartitioningUtils
-      .mergeDataAndPartitionSchema(dataSchema, fileIndex.partitionSchema, caseSensitive)
+    val (ordered, _) = PartitioningUtils.mergeDataAndPartitionSchema(
+      dataSchema,
+      fileIndex.partitionSchema,
+      caseSensitive)
     val position = ordered.fieldNames.zipWithIndex.toMap
     super.columns().sortBy(column => position(column.name))
   }
@@ -52,18 +55,11 @@ final case class SluiceTable(
   override def newScanBuilder(scanOptions: CaseInsensitiveStringMap): ScanBuilder = {
     val overridden = optionMap.filter { case (key, _) => !scanOptions.containsKey(key) }
     val site =
-      new ReadSite(
-        session,
-        overridden ++ scanOptions.asCaseSensitiveMap.asScala,
-        fileIndex.rootPaths)
+      ReadSite(session, overridden ++ scanOptions.asCaseSensitiveMap.asScala, fileIndex.rootPaths)
     new SluiceScanBuilder(site, fileIndex, dataSchema)
   }
 
-  override def newWriteBuilder(info: LogicalWriteInfo): WriteBuilder = ParquetTable(
-    name,
-    session,
-    options,
-    paths,
-    suppliedSchema,
-    fallbackFileFormat).newWriteBuilder(info)
+  override def newWriteBuilder(info: LogicalWriteInfo): WriteBuilder =
+    ParquetTable(name, session, options, paths, suppliedSchema, fallbackFileFormat).newWriteBuilder(
+      info)
 }

@@ -9,20 +9,20 @@ import org.apache.spark.sql.types.{DataType, StructType}
 
 /** The few members of Spark's that Sluice needs and that are private to its `sql` package. */
 object SparkInternals {
-  def ambiguousName(name: String, matches: String): Throwable = QueryExecutionErrors
-    .foundDuplicateFieldInCaseInsensitiveModeError(name, matches)
+  def ambiguousName(name: String, matches: String): Throwable =
+    QueryExecutionErrors.foundDuplicateFieldInCaseInsensitiveModeError(name, matches)
 
-  def ambiguousId(id: Int, matches: String): Throwable = QueryExecutionErrors
-    .foundDuplicateFieldInFieldIdLookupModeError(id, matches)
+  def ambiguousId(id: Int, matches: String): Throwable =
+    QueryExecutionErrors.foundDuplicateFieldInFieldIdLookupModeError(id, matches)
 
-  def cannotReadFooter(file: Path, cause: Exception): Throwable = QueryExecutionErrors
-    .cannotReadFooterForFileError(file, cause)
+  def cannotReadFooter(file: Path, cause: Exception): Throwable =
+    QueryExecutionErrors.cannotReadFooterForFileError(file, cause)
 
-  def contains(schema: StructType, test: DataType => Boolean): Boolean = schema
-    .existsRecursively(test)
+  def contains(schema: StructType, test: DataType => Boolean): Boolean =
+    schema.existsRecursively(test)
 
-  def sourceFilter(condition: Expression): Option[Filter] = DataSourceStrategy
-    .translateFilter(condition, supportNestedPredicatePushdown = true)
+  def sourceFilter(condition: Expression): Option[Filter] =
+    DataSourceStrategy.translateFilter(condition, supportNestedPredicatePushdown = true)
 
   def merge(left: StructType, right: StructType, caseSensitive: Boolean): StructType =
     try left.merge(right, caseSensitive)

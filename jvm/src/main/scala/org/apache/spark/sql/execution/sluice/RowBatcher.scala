@@ -15,8 +15,8 @@ final class RowBatcher(rows: Iterator[InternalRow], schema: StructType, batchRow
 
   /** Each batch has vectors of its own, because Spark may close one when it is done with it. */
   override def next(): ColumnarBatch = {
-    val vectors = OnHeapColumnVector.allocateColumns(batchRows, schema)
-      .toArray[WritableColumnVector]
+    val vectors =
+      OnHeapColumnVector.allocateColumns(batchRows, schema).toArray[WritableColumnVector]
     var count = 0
     while (count < batchRows && rows.hasNext) {
       converter.convert(rows.next(), vectors)

@@ -1,4 +1,4 @@
-package io.sluice.it.matrix
+package io.sluice.it.general
 
 import scala.collection.JavaConverters._
 
@@ -52,40 +52,42 @@ class LayoutSuite extends SluiceSuite {
     (
       "MAP_KEY_VALUE inside",
       s"optional group c (MAP) { repeated group map (MAP_KEY_VALUE) { $pair } }",
-      lists(pairs))
-  )
+      lists(pairs)))
 
-  for ((name, field, values) <- layouts)
-    test(name) {
-      val path = ParquetFiles.write(newPath(), field, (values ++ values).map(Seq(_)))
-      val answer = check(_.load(path))
-      // A column that Spark cannot infer makes the inference ours.
-      val ours = ParquetFiles.write(
-        newPath(),
-        s"$field optional int64 t (TIME(NANOS,true));",
-        (values ++ values).map(Seq(_, null)))
-      assertSame(native(_.load(ours).select("c")), answer)
-    }
+  for ((name, field, values) <- layouts) test(name) {
+    val path = ParquetFiles.write(newPath(), field, (values ++ values).map(Seq(_)))
+    val answer = check(_.load(path))
+    // A column that Spark cannot infer makes the inference ours.
+    val ours = ParquetFiles.write(
+      newPath(),
+      s"$field optional int64 t (TIME(NANOS,true));",
+      (values ++ values).map(Seq(_, null)))
+    assertSame(native(_.load(ours).select("c")), answer)
+  }
 
   test("one field of a two-level list of structs") {
     val path = ParquetFiles.write(newPath(), layouts(1)._2, lists(pairs).map(Seq(_)))
     assert(native(_.load(path).select("c.x")).rows == Seq("{[1,2]}", "{[]}", "{null}"))
   }
 
-  for (seed <- 1 to 4)
-    test(s"writeLegacyFormat, seed $seed") {
-      val random = new RandomData(seed * 104729L)
-      val (schema, path) = (random.struct(depth = 3, fields = 8), newPath())
-      withConf("spark.sql.parquet.writeLegacyFormat" -> true) {
-        spark.createDataFrame(random.rows(schema, 200).asJava, schema).write
-          .options(random.writerOptions()).parquet(path)
-      }
-      check(_.load(path))
+  for (seed <- 1 to 4) test(s"writeLegacyFormat, seed $seed") {
+    val random = new RandomData(seed * 104729L)
+    val (schema, path) = (random.struct(depth = 3, fields = 8), newPath())
+    withConf("spark.sql.parquet.writeLegacyFormat" -> true) {
+      spark
+        .createDataFrame(random.rows(schema, 200).asJava, schema)
+        .write
+        .options(random.writerOptions())
+        .parquet(path)
     }
+    check(_.load(path))
+  }
 
   test("siblings of one name disturb only a query that reads them") {
-    val path = ParquetFiles
-      .write(newPath(), "optional int32 a; optional int32 z; optional int32 b;", Seq(Seq(1, 2, 3)))
+    val path = ParquetFiles.write(
+      newPath(),
+      "optional int32 a; optional int32 z; optional int32 b;",
+      Seq(Seq(1, 2, 3)))
     ParquetFiles.editFooter(dataFiles(path).head) { footer =>
       footer.getSchema.get(2).setName("a")
       ParquetFiles.chunks(footer)(1).setPath_in_schema(Seq("a").asJava): Unit
@@ -120,8 +122,8 @@ class LayoutSuite extends SluiceSuite {
   }
 
   test("an id that two fields have is Spark's error") {
-    val path = ParquetFiles
-      .write(newPath(), "optional int32 a = 1; optional int32 b = 1;", Seq(Seq(1, 2)))
+    val path =
+      ParquetFiles.write(newPath(), "optional int32 a = 1; optional int32 b = 1;", Seq(Seq(1, 2)))
     assertMentions(
       byId(checkRefusal(_.schema(struct(withId("a", IntegerType, 1))).load(path))).messages,
       "[a, b]")
@@ -131,7 +133,7 @@ class LayoutSuite extends SluiceSuite {
     val path = ParquetFiles.write(newPath(), "optional int32 a;", Seq(Seq(1)))
     val query: Query = _.schema(struct(withId("a", IntegerType, 1))).load(path)
     assertMentions(byId(checkRefusal(query)).messages, "fieldId.read.ignoreMissing")
-    withConf("spark.sql.parquet.fieldId.read.ignoreMissing" -> true)(assert(
-      byId(check(query)).rows == Seq("{null}")))
+    withConf("spark.sql.parquet.fieldId.read.ignoreMissing" -> true)(
+      assert(byId(check(query)).rows == Seq("{null}")))
   }
 }

@@ -1,4 +1,4 @@
-package io.sluice.it.matrix
+package io.sluice.it.general
 
 import java.io.File
 import java.nio.file.Files
@@ -20,13 +20,13 @@ class PagesSuite extends SluiceSuite {
     path
   }
 
-  private def checkInSplits(path: String) =
-    withConf("spark.sql.files.maxPartitionBytes" -> 9000)(assert(
-      check(_.load(path)).rows.size == 20000))
+  private def checkInSplits(path: String) = withConf("spark.sql.files.maxPartitionBytes" -> 9000)(
+    assert(check(_.load(path)).rows.size == 20000))
 
   test("a dictionary offset of 0 for none") {
-    checkInSplits(edited("parquet.enable.dictionary" -> "false")(
-      chunks(_).foreach(_.setDictionary_page_offset(0))))
+    checkInSplits(
+      edited("parquet.enable.dictionary" -> "false")(
+        chunks(_).foreach(_.setDictionary_page_offset(0))))
   }
 
   test("a data offset that points at the dictionary") {
@@ -43,12 +43,11 @@ class PagesSuite extends SluiceSuite {
   }
 
   test("a chunk size that leaves out the dictionary's header") {
-    val path =
-      edited() { footer =>
-        val lastColumn = chunks(footer).filter(_.getPath_in_schema.contains("s"))
-        lastColumn
-          .foreach(chunk => chunk.setTotal_compressed_size(chunk.getTotal_compressed_size - 15))
-      }
+    val path = edited() { footer =>
+      val lastColumn = chunks(footer).filter(_.getPath_in_schema.contains("s"))
+      lastColumn.foreach(chunk =>
+        chunk.setTotal_compressed_size(chunk.getTotal_compressed_size - 15))
+    }
     // Whether Spark copes depends on how its Hadoop reads ranges.
     assertSame(native(_.load(path)), answered(viaSpark(_ => spark.sql(rows))))
   }
@@ -76,10 +75,9 @@ class PagesSuite extends SluiceSuite {
     val lzo = edited()(chunks(_).last.setCodec(CompressionCodec.LZO): Unit)
     assertMentions(refused(viaSluice(_.load(lzo))).messages, "SLUICE_UNSUPPORTED", "LZO")
     check(_.load(lzo).select("n"))
-    val old =
-      edited("parquet.writer.version" -> "v2", "parquet.enable.dictionary" -> "false") {
-        _.setCreated_by("parquet-mr version 1.7.0 (build abc)"): Unit
-      }
+    val old = edited("parquet.writer.version" -> "v2", "parquet.enable.dictionary" -> "false") {
+      _.setCreated_by("parquet-mr version 1.7.0 (build abc)"): Unit
+    }
     assertMentions(refused(viaSluice(_.load(old))).messages, "SLUICE_UNSUPPORTED", "before 1.8")
   }
 }

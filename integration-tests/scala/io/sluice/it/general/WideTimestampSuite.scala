@@ -1,4 +1,4 @@
-package io.sluice.it.matrix
+package io.sluice.it.general
 
 import io.sluice.it.SluiceSuite
 
@@ -15,12 +15,8 @@ class WideTimestampSuite extends SluiceSuite {
 
   private def column(file: String, expression: String, schema: String = ""): Seq[String] =
     withConf("spark.sql.session.timeZone" -> "UTC") {
-      val load: Query =
-        reader =>
-          (if (schema.isEmpty)
-             reader
-           else
-             reader.schema(s"row int, $schema")).load(fixture(file))
+      val load: Query = reader =>
+        (if (schema.isEmpty) reader else reader.schema(s"row int, $schema")).load(fixture(file))
       native(load(_).selectExpr("row", s"string($expression)")).rows
         .map(_.drop(3).dropRight(1).replace("'", ""))
     }
@@ -33,29 +29,38 @@ class WideTimestampSuite extends SluiceSuite {
     }
 
   test("they are inferred as timestamp or timestamp_ntz") {
-    val schema =
-      spark.read.format("sluice").load(fixture("wide_timestamps_plain"))
-        .select("timestamp_nanos", "s").schema
+    val schema = spark.read
+      .format("sluice")
+      .load(fixture("wide_timestamps_plain"))
+      .select("timestamp_nanos", "s")
+      .schema
     assert(
-      schema.catalogString ==
-        "struct<timestamp_nanos:timestamp,s:struct<millis:timestamp_ntz,micros:timestamp_ntz,nanos:timestamp_ntz>>")
+      schema.catalogString == "struct<timestamp_nanos:timestamp,s:struct<millis:timestamp_ntz,micros:timestamp_ntz,nanos:timestamp_ntz>>")
   }
 
   test("nanoseconds are floored, also before 1970") {
     // Stored: -1001, -1000, -1, 0, 999, 1000, 1999.
     assert(
-      column("wide_timestamps_edges", "unix_micros(nanos)") ==
-        Seq("-2", "-1", "-1", "0", "0", "1", "1"))
+      column("wide_timestamps_edges", "unix_micros(nanos)") == Seq(
+        "-2",
+        "-1",
+        "-1",
+        "0",
+        "0",
+        "1",
+        "1"))
   }
 
   test("as bigint they give their own unit, and as binary their bytes") {
     assert(
-      column("wide_timestamps_plain", "timestamp_millis", "timestamp_millis bigint").slice(2, 6) ==
-        Seq("-1000", "9223372036000", "253402300799000", "-62135596800000"))
+      column("wide_timestamps_plain", "timestamp_millis", "timestamp_millis bigint")
+        .slice(2, 6) == Seq("-1000", "9223372036000", "253402300799000", "-62135596800000"))
     assert(column("wide_timestamps_edges", "nanos", "nanos bigint").last == "1999")
     assert(
-      column("wide_timestamps_edges", "hex(nanos)", "nanos binary").head ==
-        "17FCFFFFFFFFFFFFFFFFFFFF")
+      column(
+        "wide_timestamps_edges",
+        "hex(nanos)",
+        "nanos binary").head == "17FCFFFFFFFFFFFFFFFFFFFF")
   }
 
   test("a value that does not fit is an error with its row, the value and a remedy") {

@@ -1,0 +1,78 @@
+"""Run by InstallSuite under spark-submit, with the jar given only by --jars.
+
+Arguments: a scratch directory, and the steps to run.
+"""
+
+import sys
+
+from pyspark.sql import SparkSession
+from pyspark.sql.functions import pandas_udf, udf
+
+directory, *steps = sys.argv[1:]
+metastore = f"jdbc:derby:;databaseName={directory}/metastore;create=true"
+spark = (
+    SparkSession.builder.config("spark.sql.extensions", "io.sluice.spark.SluiceExtensions")
+    .config("spark.sluice.fallback", "error")
+    .config("spark.sql.shuffle.partitions", 2)
+    .config("spark.sql.warehouse.dir", f"{directory}/warehouse")
+    .config("spark.hadoop.javax.jdo.option.ConnectionURL", metastore)
+    .enableHiveSupport()
+    .getOrCreate()
+)
+ROWS = "select id, named_struct('a', array(string(id))) s, int(id % 3) p from range(100000)"
+CHECKSUM = "select count(*), sum(hash(id, s, p)) from {} where id > 10"
+PATH = f"{directory}/data"
+
+
+def native(frame):
+    """Under fallback=error, a scan that the plan gives to Sluice is read natively or fails."""
+    plan = frame._jdf.queryExecution().executedPlan().toString()
+    assert "SluiceScan" in plan or "Format: Sluice" in plan, plan
+    return frame.collect()
+
+
+def check(table):
+    assert native(spark.sql(CHECKSUM.format(table))) == expected(), table
+
+
+def expected():
+    return spark.sql(CHECKSUM.format(f"({ROWS})")).collect()
+
+
+def stock():
+    spark.sql(ROWS).write.parquet(PATH)
+    assert spark.sql(CHECKSUM.format(f"parquet.`{PATH}`")).collect() == expected()
+
+
+def scans():
+    spark.read.format("sluice").load(PATH).createOrReplaceTempView("source")
+    check("source")
+    check(f"parquet.`{PATH}`")
+
+
+def udfs():
+    spark.sql(ROWS).limit(9).write.partitionBy("p").parquet(f"{directory}/partitioned")
+    functions = [udf(lambda n: n + 1, "long"), pandas_udf(lambda n: n + 1, "long")]
+    for source in ["sluice", "parquet"]:
+        data = spark.read.format(source).load(PATH).coalesce(1)
+        for increment in functions:
+            rows = native(data.select("id", "s", increment("id").alias("next")).limit(5))
+            assert [(row.next, row.s.a) for row in rows] == [(r.id + 1, [str(r.id)]) for r in rows]
+            assert len(rows) == 5
+        partitioned = spark.read.format(source).load(f"{directory}/partitioned")
+        assert len(native(partitioned.where(udf(lambda p: p == 1, "boolean")("p")))) == 3
+
+
+def create():
+    spark.sql(f"create table ours using sluice partitioned by (p) as {ROWS}")
+    spark.sql(f"create table hives stored as parquet as {ROWS}")
+
+
+def reopen():
+    check("ours")
+    check("hives")
+
+
+for step in steps:
+    globals()[step]()
+    print(f"step {step} passed")

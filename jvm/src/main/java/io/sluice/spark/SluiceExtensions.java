@@ -1,0 +1,24 @@
+package io.sluice.spark;
+
+import io.sluice.spark.v1.Takeover;
+import org.apache.spark.sql.SparkSessionExtensions;
+import org.slf4j.LoggerFactory;
+import scala.runtime.AbstractFunction1;
+import scala.runtime.BoxedUnit;
+
+/**
+ * For {@code spark.sql.extensions}: makes existing Parquet scans native. It is Java, so that on the
+ * wrong Spark or Scala it can still say so, and leave the session as it is.
+ */
+public final class SluiceExtensions extends AbstractFunction1<SparkSessionExtensions, BoxedUnit> {
+  @Override
+  public BoxedUnit apply(SparkSessionExtensions extensions) {
+    try {
+      BuildCheck.require();
+      Takeover.inject(extensions);
+    } catch (IllegalStateException | LinkageError misfit) {
+      LoggerFactory.getLogger(getClass()).warn("Sluice leaves every scan to Spark: " + misfit);
+    }
+    return BoxedUnit.UNIT;
+  }
+}

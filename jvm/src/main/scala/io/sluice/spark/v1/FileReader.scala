@@ -1,0 +1,64 @@
+package io.sluice.spark.v1
+
+import java.io.Closeable
+
+import scala.collection.JavaConverters._
+
+import org.apache.spark.{TaskContext, TaskKilledException}
+import org.apache.spark.sql.SparkSession
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.connector.read.PartitionReader
+import org.apache.spark.sql.execution.datasources.PartitionedFile
+
+import io.sluice.spark.{NativeScan, TaskReader, TaskSpec}
+
+/** Reads one file for Spark's `FileScanRDD`, which takes batches in the guise of rows. */
+private[v1] final class FileReader(spec: TaskSpec, returnsBatches: Boolean, session: SparkSession)
+    extends (PartitionedFile => Iterator[InternalRow])
+    with Serializable {
+
+  /** Spark's scan node has a fixed set of metrics, so ours go to the stage's accumulators. */
+  private val counters =
+    (TaskReader.SplitsLeftToSpark +: spec.request.toSeq.flatMap(_ => NativeScan.metricLabels))
+      .map(label => label -> session.sparkContext.longAccumulator(s"Sluice: $label"))
+      .toMap
+
+  override def apply(file: PartitionedFile): Iterator[InternalRow] = {
+    val task = new TaskReader(spec)
+    try {
+      if (returnsBatches) results(task, task.batches(file))(Iterator.single)
+      else if (spec.request.isEmpty) results(task, task.rows(file))(Iterator.single)
+      else results(task, task.batches(file))(_.rowIterator.asScala)
+    } catch {
+      case failure: Throwable =>
+        task.close()
+        throw failure
+    }
+  }
+
+  /** Spark closes only an iterator that is Closeable, and may do so more than once. */
+  private def results[T](task: TaskReader, reader: PartitionReader[T])(unpack: T => Iterator[Any]) =
+    new Iterator[Any] with Closeable {
+      private var ready: Iterator[Any] = Iterator.empty
+      private var isClosed = false
+
+      override def hasNext: Boolean = {
+        while (!isClosed && !ready.hasNext) {
+          // Spark looks for a kill only between results, and empty batches give no rows.
+          if (TaskContext.get() != null && TaskContext.get().isInterrupted())
+            throw new TaskKilledException()
+          if (reader.next()) ready = unpack(reader.get()) else close()
+        }
+        !isClosed
+      }
+
+      override def next(): Any = if (hasNext) ready.next() else Iterator.empty.next()
+
+      override def close(): Unit = if (!isClosed) {
+        isClosed = true
+        task.metrics.foreach { case (label, value) => counters(label).add(value) }
+        try reader.close()
+        finally task.close()
+      }
+    }.asInstanceOf[Iterator[InternalRow]]
+}

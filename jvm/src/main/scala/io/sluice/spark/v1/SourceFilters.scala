@@ -1,0 +1,60 @@
+package io.sluice.spark.v1
+
+import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.sources
+import org.apache.spark.sql.types.StructType
+
+import io.sluice.spark.ColumnPath
+
+/** Takes the filters that Spark gives a file format back to Catalyst's expressions. */
+private[v1] final class SourceFilters(schema: StructType) {
+
+  def expression(filter: sources.Filter): Option[Expression] = filter match {
+    case sources.And(left, right) =>
+      for (a <- expression(left); b <- expression(right)) yield And(a, b)
+    case sources.Or(left, right) =>
+      for (a <- expression(left); b <- expression(right)) yield Or(a, b)
+    case sources.Not(inner) => expression(inner).map(Not)
+    case sources.IsNull(name) => column(name).map(IsNull)
+    case sources.IsNotNull(name) => column(name).map(IsNotNull)
+    case sources.EqualTo(name, value) => binary(name, value)(EqualTo)
+    case sources.EqualNullSafe(name, value) => binary(name, value)(EqualNullSafe)
+    case sources.LessThan(name, value) => binary(name, value)(LessThan)
+    case sources.LessThanOrEqual(name, value) => binary(name, value)(LessThanOrEqual)
+    case sources.GreaterThan(name, value) => binary(name, value)(GreaterThan)
+    case sources.GreaterThanOrEqual(name, value) => binary(name, value)(GreaterThanOrEqual)
+    case sources.StringStartsWith(name, text) => binary(name, text)(StartsWith(_, _))
+    case sources.StringEndsWith(name, text) => binary(name, text)(EndsWith(_, _))
+    case sources.StringContains(name, text) => binary(name, text)(Contains(_, _))
+    case sources.In(name, values) =>
+      column(name)
+        .filter(_ => values.forall(isIntact))
+        .map(column => In(column, values.toSeq.map(Literal.create(_, column.dataType))))
+    case _ => None
+  }
+
+  private def binary(name: String, value: Any)(make: (Expression, Expression) => Expression) =
+    column(name)
+      .filter(_ => isIntact(value))
+      .map(column => make(column, Literal.create(value, column.dataType)))
+
+  /** Spark's conversion to Java's types can change ancient dates and bytes that are not UTF-8. */
+  private def isIntact(value: Any) = value match {
+    case date: java.util.Date => date.getTime > SourceFilters.Year1901Millis
+    case text: String => !text.contains('\ufffd')
+    case _ => true
+  }
+
+  private def column(name: String): Option[Expression] =
+    ColumnPath.fields(schema, UnresolvedAttribute.parseAttributeName(name)).map { fields =>
+      fields.tail.foldLeft[Expression](
+        AttributeReference(fields.head.name, fields.head.dataType)()) { (struct, field) =>
+        GetStructField(struct, struct.dataType.asInstanceOf[StructType].fieldIndex(field.name))
+      }
+    }
+}
+
+private object SourceFilters {
+  private val Year1901Millis = java.time.Instant.parse("1901-01-01T00:00:00Z").toEpochMilli
+}
