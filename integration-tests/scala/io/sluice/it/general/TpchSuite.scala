@@ -44,7 +44,11 @@ class TpchSuite extends SluiceSuite {
       .filterNot(_.startsWith("--"))
       .mkString("\n")
     val statements =
-      text.replace("REPLACE VIEW", "REPLACE TEMPORARY VIEW").replaceAll("decimal '([^']*)'", "$1").split(';').filter(_.trim.nonEmpty)
+      text
+        .replace("REPLACE VIEW", "REPLACE TEMPORARY VIEW")
+        .replaceAll("decimal '([^']*)'", "$1")
+        .split(';')
+        .filter(_.trim.nonEmpty)
     statements.init.foreach(spark.sql(_))
     assert(checkTakeover(spark.sql(statements.last)).rows.nonEmpty)
   }

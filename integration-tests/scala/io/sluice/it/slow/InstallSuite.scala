@@ -17,10 +17,12 @@ class InstallSuite extends SluiceSuite {
   private val script = s"$root/integration-tests/python/user_job.py"
   private val isOnPyPi = sparkIsAtLeast("4.0") || jar.getName.contains("_2.12")
 
+  private def isTelling(line: String) = !line.contains(" INFO ") && !line.matches("""(\s|[{}]).*""")
+
   private def run(command: Seq[String], environment: (String, String)*): String = {
     val output = new StringBuffer
     val status = Process(command, None, environment: _*) ! ProcessLogger(line =>
-      output.append(line + "\n"): Unit)
+      if (isTelling(line)) output.append(line + "\n"): Unit)
     s"$output\nexit status $status"
   }
 

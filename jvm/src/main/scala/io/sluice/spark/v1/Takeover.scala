@@ -38,6 +38,14 @@ object Takeover extends Rule[SparkPlan] with PredicateHelper {
     case Undecided(scan) => guarded(scan)(filtered(scan, None, scan.outputSet))
   }
 
+  private def isEnabled: Boolean = {
+    val value = conf.getConfString(EnabledKey, "true").trim
+    require(
+      Seq("true", "false").exists(value.equalsIgnoreCase),
+      s"$EnabledKey must be true or false, not '$value'.")
+    value.toBoolean
+  }
+
   /** The rule meets its own output, and subclasses such as Delta's read in ways of their own. */
   private object Undecided {
     def unapply(plan: SparkPlan): Option[FileSourceScanExec] = plan match {
@@ -45,9 +53,7 @@ object Takeover extends Rule[SparkPlan] with PredicateHelper {
         Some(scan).filter(_.relation.fileFormat match {
           case ours: SluiceFileFormat => ours.decision.isEmpty
           case other =>
-            other.getClass == classOf[ParquetFileFormat] && conf
-              .getConfString(EnabledKey, "true")
-              .toBoolean
+            other.getClass == classOf[ParquetFileFormat] && isEnabled
         })
       case _ => None
     }

@@ -63,10 +63,18 @@ final class SluiceScan private[v2] (
     pruned.filePartitions.toArray
   }
 
-  /** Counting no files must still give 0, which takes a task. */
-  private def filePartitions: Seq[FilePartition] = partitions match {
-    case Seq() if query.aggregate.exists(_.groups.isEmpty) => Seq(FilePartition(0, Array.empty))
-    case some => some
+  /**
+   * Packed as the V1 scan packs them, largest first over all directories. The order of rows and
+   * `rand(seed)` depend on it.
+   */
+  private def filePartitions: Seq[FilePartition] = {
+    val splits = partitions.flatMap(_.files).sortBy(-_.length)
+    val directories = fileIndex.listFiles(partitionFilters, dataFilters)
+    val taskBytes = FilePartition.maxSplitBytes(sparkSession, directories)
+    // Counting no files must still give 0, which takes a task.
+    if (splits.isEmpty && query.aggregate.exists(_.groups.isEmpty))
+      Seq(FilePartition(0, Array.empty))
+    else FilePartition.getFilePartitions(sparkSession, splits, taskBytes)
   }
 
   override def createReaderFactory(): PartitionReaderFactory =

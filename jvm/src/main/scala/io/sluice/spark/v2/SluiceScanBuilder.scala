@@ -4,7 +4,8 @@ import org.apache.spark.sql.catalyst.expressions.{
   AttributeSet,
   Expression,
   IsNotNull,
-  PredicateHelper
+  PredicateHelper,
+  PythonUDF
 }
 import org.apache.spark.sql.connector.expressions.aggregate.Aggregation
 import org.apache.spark.sql.connector.read.{Scan, SupportsPushDownAggregates, SupportsPushDownLimit}
@@ -52,7 +53,8 @@ private[v2] final class SluiceScanBuilder(
           .nonEmpty
       }
     }
-    // Spark leaves out of both lists a Python UDF of partition columns.
+    // Listing cannot run a Python UDF. Spark's builder would try, or else forget the condition.
+    partitionFilters = partitionFilters.filterNot(_.exists(_.isInstanceOf[PythonUDF]))
     val remaining = filters.diff(partitionFilters).diff(claimed)
     // A condition that also tests partitions may still imply one on the stored columns alone.
     val storedColumns =
