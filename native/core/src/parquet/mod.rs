@@ -61,9 +61,10 @@ impl ParquetFile {
     fn escapes_rebase(&self, leaf: usize, requested: &DataType) -> bool {
         let Leaf { physical, annotation, .. } = self.schema.leaves[leaf];
         let is_coded = |group| self.chunk(group, leaf).is_ok_and(|chunk| chunk.is_all_dictionary());
-        (*requested == DataType::Date
-            && physical == Physical::Int32
-            && annotation != Annotation::Date)
+        // Spark cannot decode a dictionary of UINT32 as dates at all, so that follows plain pages.
+        let is_rebased =
+            matches!(annotation, Annotation::Date | Annotation::Int { bits: 32, signed: false });
+        (*requested == DataType::Date && physical == Physical::Int32 && !is_rebased)
             && (0..self.footer.groups.len()).all(is_coded)
     }
 

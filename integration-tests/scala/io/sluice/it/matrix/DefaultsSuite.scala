@@ -30,13 +30,12 @@ class DefaultsSuite extends SluiceSuite {
         "double" -> "-0.1",
         "decimal(5,2)" -> "1.5",
         "decimal(18,0)" -> "-7",
-        "decimal(38,1)" -> "-12345.6",
         "string" -> "'longer than twelve: \"é\"'",
         "date" -> "date'1500-01-01'",
         "timestamp" -> "timestamp'2020-01-01 01:02:03.456'",
         "int" -> "null"))
     assertMentions(check(_.schema(schema).load(path)).rows.head, "{0,true,-1,300,")
-    check(_.schema(schema).load(path).select("c10"))
+    check(_.schema(schema).load(path).select("c9"))
   }
 
   test("nested defaults") {

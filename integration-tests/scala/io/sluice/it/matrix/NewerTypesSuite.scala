@@ -80,6 +80,19 @@ class NewerTypesSuite extends SluiceSuite {
       assert(check(_.load(path).where("c = 'a'")).rows.size == 2)
     }
 
+    test("a filtered file that falls back keeps its collated strings and its VOID") {
+      val path = ParquetFiles.write(
+        newPath(),
+        "required int32 id; required binary t (UTF8);",
+        Seq(Seq[Any](1, "a"), Seq[Any](2, "b")),
+        ParquetFiles.encrypted)
+      val schema =
+        "id int, t string collate utf8_lcase" + (if (sparkIsAtLeast("4.1")) ", v void" else "")
+      val query: Query =
+        _.options(ParquetFiles.decryption).schema(schema).load(path).where("id > 1")
+      checkLeftToSpark("encrypted")(query)
+    }
+
     val variants = """select id, v, array(v) a, named_struct('v', v) s from
       |(select id, if(id = 3, null, parse_json(concat('{"n": ', id, ', "t": "text"}'))) v from range(50))""".stripMargin
 

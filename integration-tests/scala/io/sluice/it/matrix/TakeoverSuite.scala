@@ -2,7 +2,7 @@ package io.sluice.it.matrix
 
 import org.apache.spark.sluice.StageCounters
 import org.apache.spark.sql.DataFrame
-import org.apache.spark.sql.execution.{FileSourceScanExec, ReusedSubqueryExec}
+import org.apache.spark.sql.execution.{FileSourceScanExec, FormattedMode, ReusedSubqueryExec}
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
 import org.apache.spark.sql.execution.exchange.ReusedExchangeExec
 import org.apache.spark.sql.functions.broadcast
@@ -38,6 +38,7 @@ class TakeoverSuite extends SluiceSuite {
       def query = data.where("K > 6 and t like '1%' and p < 3").groupBy("p").sum("s.a")
       assert(!checkTakeover(query).hasFilter)
       assertMentions(explained(query), "Format: Sluice, filtering [", "StartsWith(t")
+      assertMentions(withTakeover(query.queryExecution.explainString(FormattedMode)), "Scan sluice")
       assert(checkTakeover(data.where("k = 3 and id % 3 = 1 and s.a < 900").select("t")).hasFilter)
     }
 
@@ -73,6 +74,10 @@ class TakeoverSuite extends SluiceSuite {
 
   test("only the leaves in use are read") {
     assert(bytesRead(data.select("s.a")) < bytesRead(data.select("s")) / 10)
+  }
+
+  test("a nested filter that stays with Spark still skips") {
+    assert(bytesRead(data.where("s.a < 0 and rand() < 0.9")) < bytesRead(data.select("s")) / 10)
   }
 
   test("switched off, or for a subclass of Spark's format, the plan is the stock one") {

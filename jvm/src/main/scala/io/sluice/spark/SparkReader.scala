@@ -41,7 +41,8 @@ private[spark] final class SparkReader(
   private def open[T](file: PartitionedFile)(adapt: Iterator[Any] => Iterator[T]) =
     new PartitionReader[T] {
       private val results: Iterator[Any] = read(file)
-      private val items = adapt(results)
+      // Lazy, so that if it fails there is already a reader to close.
+      private lazy val items = adapt(results)
       private var current: T = _
 
       override def next(): Boolean = items.hasNext && { current = items.next(); true }

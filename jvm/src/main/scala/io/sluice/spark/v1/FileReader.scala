@@ -4,7 +4,7 @@ import java.io.Closeable
 
 import scala.collection.JavaConverters._
 
-import org.apache.spark.{TaskContext, TaskKilledException}
+import org.apache.spark.TaskContext
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.read.PartitionReader
@@ -44,9 +44,10 @@ private[v1] final class FileReader(spec: TaskSpec, returnsBatches: Boolean, sess
 
       override def hasNext: Boolean = {
         while (!isClosed && !ready.hasNext) {
-          // Spark looks for a kill only between results, and empty batches give no rows.
+          // Spark looks for a kill only between results, and empty batches give no rows. Its own
+          // exception for a kill would pass for a corrupt file here.
           if (TaskContext.get() != null && TaskContext.get().isInterrupted())
-            throw new TaskKilledException()
+            throw new InterruptedException("The task was killed.")
           if (reader.next()) ready = unpack(reader.get()) else close()
         }
         !isClosed

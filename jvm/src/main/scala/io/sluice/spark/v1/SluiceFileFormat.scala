@@ -18,15 +18,20 @@ private[v1] sealed trait Decision
 
 /**
  * @param claimed conjuncts that have left Spark's Filter
+ * @param hints conditions by which data may be skipped
  * @param unused columns that nothing above the scan reads any more
  */
-private[v1] final case class Native(claimed: Seq[Expression], unused: Set[String]) extends Decision
+private[v1] final case class Native(
+    claimed: Seq[Expression],
+    hints: Seq[Expression],
+    unused: Set[String])
+    extends Decision
 
 private[v1] final case class LeftToSpark(reason: String) extends Decision
 
 /**
  * Parquet, read natively and written by Spark. It serves tables, streams and takeover. Being a
- * subclass gets it nested pruning, and its short name stays "parquet" to get nested filters.
+ * subclass gets it nested pruning.
  */
 final class SluiceFileFormat private[v1] (
     @transient
@@ -36,10 +41,17 @@ final class SluiceFileFormat private[v1] (
   /** Spark makes the format of a table by reflection. */
   def this() = this(None)
 
+  /**
+   * Names the scan's node. Spark gives filters on nested fields only to "parquet", so that stays
+   * the name unless the rule has taken them from the plan.
+   */
+  override def shortName(): String =
+    decision.collect { case _: Native => "sluice" }.getOrElse(super.shortName())
+
   /** EXPLAIN shows this as the scan's format. */
   override def toString: String = decision match {
     case Some(LeftToSpark(reason)) => s"Parquet, not Sluice: $reason"
-    case Some(Native(claimed, _)) if claimed.nonEmpty =>
+    case Some(Native(claimed, _, _)) if claimed.nonEmpty =>
       s"Sluice, filtering ${claimed.mkString("[", ", ", "]")}"
     case _ => "Sluice"
   }
@@ -71,11 +83,11 @@ final class SluiceFileFormat private[v1] (
       filters,
       options,
       hadoopConf)
-    decision.getOrElse(Native(Nil, Set.empty)) match {
+    decision.getOrElse(Native(Nil, Nil, Set.empty)) match {
       case LeftToSpark(_) => sparks
-      case Native(claimed, unused) =>
+      case Native(claimed, planned, unused) =>
         val stored = SluiceFileFormat.stored(requiredSchema)
-        val hints = filters.flatMap(new SourceFilters(stored).expression)
+        val hints = planned ++ filters.flatMap(new SourceFilters(stored).expression)
         val query = ScanQuery(
           dataSchema,
           requiredSchema,

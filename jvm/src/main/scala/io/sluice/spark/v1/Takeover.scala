@@ -85,7 +85,7 @@ object Takeover extends Rule[SparkPlan] with PredicateHelper {
       case None => claim(scan, condition.toSeq.flatMap(splitConjunctivePredicates), needed)
     }
     val identity = decision match {
-      case Native(claimed, unused) =>
+      case Native(claimed, _, unused) =>
         Json.text(Seq(Predicates.canonical(claimed), unused.toSeq.sorted))
       case LeftToSpark(reason) => reason
     }
@@ -105,15 +105,17 @@ object Takeover extends Rule[SparkPlan] with PredicateHelper {
     val stored = scan.output.take(scan.requiredSchema.size).filter(column => names(column.name))
     val asStored = AttributeMap(stored.map(column => column -> column))
     val mayDropRows = conjuncts.forall(_.deterministic) && new Pushdowns(conf).filters
-    val (claimed, remaining) = conjuncts.partition { conjunct =>
-      mayDropRows && conjunct.references
-        .forall(asStored.contains) && Predicates.encode(conjunct).nonEmpty
-    }
+    def isExact(conjunct: Expression) =
+      conjunct.references.forall(asStored.contains) && Predicates.encode(conjunct).nonEmpty
+    val (claimed, remaining) = conjuncts.partition(mayDropRows && isExact(_))
     val stillUsed = needed ++ AttributeSet(remaining)
     val unused =
       stored.filter(column => column.nullable && !stillUsed.contains(column)).map(_.name).toSet
     // A query may spell a name in another case than the schema does.
-    val respelled = claimed.map(_.transform { case column: Attribute => asStored(column) })
-    (Native(respelled, unused), remaining.reduceOption(And))
+    def respelled(exact: Seq[Expression]) = exact.map(_.transform { case column: Attribute =>
+      asStored(column)
+    })
+    val hints = scan.dataFilters.filter(isExact)
+    (Native(respelled(claimed), respelled(hints), unused), remaining.reduceOption(And))
   }
 }
