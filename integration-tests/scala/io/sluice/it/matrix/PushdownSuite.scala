@@ -53,7 +53,12 @@ class PushdownSuite extends SluiceSuite {
 
   test("what is not exact stays with Spark") {
     assert(check(_.load(path).where("k = 3 and id % 3 = 1").select("id")).hasFilter)
-    assert(check(_.load(path).where("rand(1) < 0.5 and k < 5").select("id")).hasFilter)
+    val sampled = native(_.load(path).where("rand(1) < 0.5 and k < 5").select("id"))
+    // Spark 4.3 hides rand() from a source, which therefore applies the rest first.
+    val steps =
+      if (sparkIsAtLeast("4.3")) Seq("k < 5", "rand(1) < 0.5") else Seq("rand(1) < 0.5 and k < 5")
+    val sparks = viaSpark(reader => steps.foldLeft(reader.load(path))(_.where(_)).select("id"))
+    assert(assertSame(sampled, answered(sparks)).hasFilter)
     withConf("spark.sluice.disable" -> "filters")(
       assert(check(_.load(path).where("k = 3").select("id")).hasFilter))
   }
