@@ -60,7 +60,9 @@ def udfs():
             assert [(row.next, row.s.a) for row in rows] == [(r.id + 1, [str(r.id)]) for r in rows]
             assert len(rows) == 5
         partitioned = spark.read.format(source).load(f"{directory}/partitioned")
-        assert len(native(partitioned.where(udf(lambda p: p == 1, "boolean")("p")))) == 3
+        # Through Arrow, this query hangs Spark 4.2.0 with or without Sluice.
+        is_first = udf(lambda p: p == 1, "boolean", useArrow=False)
+        assert len(native(partitioned.where(is_first("p")))) == 3
 
 
 def create():
