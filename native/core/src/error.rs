@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::host::Thrown;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong. The JVM maps each kind to the exception that Spark's own reader would throw,
@@ -14,6 +16,10 @@ pub enum Fault {
     /// The storage failed, which says nothing about the file.
     #[error("{0}")]
     Storage(String),
+    #[error("the file was replaced while it was being read. Run the query again")]
+    Replaced,
+    #[error("the task was killed")]
+    Killed,
     #[error("{0}. Restore or rewrite the file, or skip it with the option ignoreCorruptFiles")]
     Corrupt(String),
     /// A leaf that Spark refuses to convert. The fields are spelled as in Spark's message.
@@ -41,6 +47,9 @@ pub enum Fault {
     /// A call into the JVM threw, and its exception is pending.
     #[error("a call into the JVM failed")]
     Java,
+    /// Hadoop's file system threw.
+    #[error("the file system failed")]
+    Thrown(#[serde(skip)] Thrown),
     #[error("internal error, please report it: {0}")]
     Bug(String),
 }

@@ -5,8 +5,11 @@ use std::ops::Range;
 use crate::column::{ColumnReader, ColumnRequest};
 use crate::convert::Conversion;
 use crate::error::Result;
+use crate::filter::Ranges;
 use crate::literal::Literal;
+use crate::request::Skipping;
 use crate::schema::DataType;
+use crate::storage::Lane;
 
 /// A field of a file's own schema.
 #[derive(Debug)]
@@ -104,6 +107,15 @@ pub trait DataFile: Send {
 
     /// The row groups that belong to a split.
     fn row_groups(&self, split: Range<u64>) -> Result<Vec<RowGroup>>;
+
+    /// The bytes that reading these rows of a leaf will fetch. It may read an index to find them.
+    fn data_lane(&self, group: RowGroup, leaf: usize, rows: &Ranges) -> Result<Lane>;
+
+    /// The bytes that a method of skipping may fetch for a test on the leaf.
+    fn evidence(&self, group: RowGroup, leaf: usize, method: Skipping) -> Result<Lane>;
+
+    /// The bytes that the leaf's reader will fetch if it has rows to skip.
+    fn seek_index(&self, group: RowGroup, leaf: usize) -> Result<Lane>;
 
     /// Fetches nothing until the reader is first read.
     fn open_column(

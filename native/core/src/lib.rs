@@ -1,6 +1,6 @@
 //! Sluice's scan: Spark's read schema and a file go in, Arrow batches come out.
 //!
-//! A [`Scan`] lives for one Spark task and opens one [`SplitReader`] per split. The reader resolves
+//! A [`Task`] reads its splits in turn, all by one [`Scan`]. A split's reader resolves
 //! the schema into a read plan, skips what the metadata rules out, reads each planned leaf through
 //! a [`column::ColumnReader`], filters, converts the stored values to Spark's, and assembles the
 //! nested columns or aggregates them.
@@ -15,8 +15,10 @@ mod convert;
 pub mod error;
 mod filter;
 pub mod format;
+pub mod host;
 mod key;
 mod literal;
+mod memory;
 pub mod metrics;
 pub mod parquet;
 mod plan;
@@ -24,7 +26,10 @@ pub mod request;
 mod row_group;
 mod scan;
 mod schema;
+mod split;
 pub mod storage;
+mod task;
 mod window;
 
-pub use scan::{Scan, SplitReader};
+pub use scan::Scan;
+pub use task::Task;

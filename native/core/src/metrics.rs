@@ -19,10 +19,13 @@ pub enum Metric {
     RowsReturned,
     WaitMicros,
     DecodeMicros,
+    NativeFetches,
+    HadoopFetches,
+    CachedFooters,
 }
 
 /// In the order of [`Metric`].
-pub const LABELS: [&str; 14] = [
+pub const LABELS: [&str; 17] = [
     "bytes read natively",
     "splits read natively",
     "row groups skipped by statistics",
@@ -37,6 +40,9 @@ pub const LABELS: [&str; 14] = [
     "rows returned",
     "I/O wait, microseconds",
     "decode time, microseconds",
+    "fetches by the native client",
+    "fetches through Hadoop",
+    "footers from the cache",
 ];
 
 #[derive(Debug, Default)]

@@ -1,11 +1,16 @@
 //! What the JVM sends: one request per task, and one description per split. Both cross as JSON.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::aggregate::Aggregation;
 use crate::error::{Error, Result};
 use crate::filter::Predicate;
+use crate::host::HadoopFile;
 use crate::literal::Literal;
 
 /// The names from a top-level field of the schema down through structs, spelled as it spells them.
@@ -19,6 +24,8 @@ pub struct ScanRequest {
     pub schema: serde_json::Value,
     #[serde(default)]
     pub settings: Settings,
+    #[serde(default)]
+    pub storage: StorageSettings,
     pub filter: Option<Predicate>,
     /// Spark applies this itself, so it only serves to skip data.
     pub hint: Option<Predicate>,
@@ -46,6 +53,37 @@ pub struct Settings {
     pub infer_timestamp_ntz: bool,
     pub nanos_as_long: bool,
     pub skipping: Vec<Skipping>,
+}
+
+/// How remote files are fetched.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct StorageSettings {
+    /// For all scans in the process together.
+    pub memory_bytes: u64,
+    pub retries: usize,
+    /// After which a request counts as stalled.
+    pub timeout_millis: u64,
+}
+
+impl StorageSettings {
+    pub const FIRST_PAUSE: Duration = Duration::from_millis(50);
+    pub const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+
+    pub fn timeout(&self) -> Duration {
+        Duration::from_millis(self.timeout_millis)
+    }
+
+    /// After which a request is not tried again.
+    pub fn patience(&self) -> Duration {
+        (self.timeout() * 10).max(Duration::from_secs(60))
+    }
+}
+
+impl Default for StorageSettings {
+    fn default() -> Self {
+        Self { memory_bytes: 192 << 20, retries: 8, timeout_millis: 30_000 }
+    }
 }
 
 /// The kinds of metadata by which rows may be skipped.
@@ -97,7 +135,7 @@ pub enum RebaseMode {
 }
 
 /// A byte range of a file. It owns the row groups whose midpoints lie inside it.
-#[derive(Debug, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Split {
     /// The file as Spark names it, for messages.
@@ -108,13 +146,58 @@ pub struct Split {
     /// The values of the fields of `_metadata` that are the same for every row.
     #[serde(default)]
     pub metadata: Literal,
+    /// Crosses beside the JSON, for every remote file.
+    #[serde(skip)]
+    pub hadoop: Option<Arc<dyn HadoopFile>>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Location {
     /// `checksums` is where Hadoop's file system would keep the file's checksums, if it does.
-    Local { path: String, checksums: Option<String> },
+    Local {
+        path: String,
+        checksums: Option<String>,
+    },
+    Remote {
+        listed: Listing,
+        object: Option<Object>,
+    },
+}
+
+/// What Spark's listing said of a file. It may have changed since.
+#[derive(Clone, Copy, Deserialize, Eq, Hash, PartialEq)]
+pub struct Listing {
+    /// 0 if unknown.
+    pub size: u64,
+    pub modified: i64,
+}
+
+/// A file that the native client may fetch.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Object {
+    pub store: StoreConfig,
+    pub key: String,
+    /// Whether the native client's failure is final, and Hadoop gets no try.
+    pub is_forced: bool,
+}
+
+/// In the keys of `object_store`. It is not `Debug`, so that no message can show the secrets.
+#[derive(Clone, Deserialize, Eq, Hash, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct StoreConfig {
+    pub service: Service,
+    pub options: BTreeMap<String, String>,
+    pub secrets: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Deserialize, Eq, Hash, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub enum Service {
+    S3,
+    Azure,
+    Gcs,
 }
 
 /// Parses a message from the JVM.

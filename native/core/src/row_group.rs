@@ -6,9 +6,9 @@ use crate::assemble::{Parts, assemble};
 use crate::column::ColumnReader;
 use crate::error::Result;
 use crate::filter::{Filter, Ranges, RowFilter, Skipper};
-use crate::format::{DataFile, RowGroup};
+use crate::format::RowGroup;
 use crate::metrics::Metric;
-use crate::plan::ReadPlan;
+use crate::plan::{LeafRead, ReadPlan};
 use crate::scan::Context;
 use crate::window::Window;
 
@@ -27,38 +27,25 @@ pub struct GroupReader {
 }
 
 impl GroupReader {
-    pub fn open(
-        file: &dyn DataFile,
-        group: RowGroup,
-        plan: &ReadPlan,
-        context: &Context,
-    ) -> Result<Self> {
-        let mut readers = Vec::with_capacity(plan.reads.len());
-        let mut group_bytes = 0u64;
-        for read in &plan.reads {
-            let reader = file.open_column(group, &read.request);
-            readers.push(reader.map_err(|error| error.in_column(&read.name))?);
-            group_bytes =
-                group_bytes.saturating_add(file.decompressed_bytes(group, read.request.leaf)?);
-        }
-        let skipper = Skipper { file, group, reads: &plan.reads, context, group_bytes };
-        let mut conjuncts = Vec::new();
-        for conjunct in &plan.conjuncts {
-            if !skipper.keeps_all(conjunct)? {
-                conjuncts.push(conjunct.clone());
-            }
-        }
-        let filter = (!conjuncts.is_empty()).then(|| RowFilter::new(&conjuncts));
-        conjuncts.extend_from_slice(&plan.hints);
-        let candidates = skipper.candidates(&Filter::All(conjuncts), &mut readers)?;
+    /// `conjuncts` are those of the plan that the statistics leave undecided.
+    pub fn open(skipper: &Skipper, conjuncts: &[Filter], hints: &[Filter]) -> Result<Self> {
+        let Skipper { file, group, reads, context, group_bytes } = *skipper;
+        let open = |read: &LeafRead| {
+            file.open_column(group, &read.request).map_err(|error| error.in_column(&read.name))
+        };
+        let mut readers = reads.iter().map(open).collect::<Result<Vec<_>>>()?;
+        let filter = (!conjuncts.is_empty()).then(|| RowFilter::new(conjuncts));
+        let candidates =
+            skipper.candidates(&Filter::All([conjuncts, hints].concat()), &mut readers)?;
         let row_bytes = group_bytes / group.rows.max(1) as u64 + 1;
         let window_rows =
             context.settings.batch_rows.min((BATCH_BYTES / row_bytes) as usize).max(1);
         Ok(Self { group, readers, candidates, filter, next_row: 0, window_rows })
     }
 
-    pub fn keeps_every_row(&self) -> bool {
-        self.filter.is_none()
+    /// The rows that it will decode.
+    pub fn candidates(&self) -> &Ranges {
+        &self.candidates
     }
 
     pub fn is_done(&self) -> bool {

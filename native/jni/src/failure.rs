@@ -3,10 +3,11 @@
 use std::any::Any;
 
 use jni::errors::ErrorPolicy;
+use jni::objects::{Global, JThrowable};
 use jni::strings::JNIString;
 use jni::{Env, EnvUnowned, jni_str};
 use serde_json::json;
-use sluice_core::error::Error;
+use sluice_core::error::{Error, Fault};
 
 pub struct Failure(pub Error);
 
@@ -41,6 +42,11 @@ impl<T: Default> ErrorPolicy<T, Failure> for Throw {
         Failure(error): Failure,
     ) -> jni::errors::Result<T> {
         // An exception from a call into the JVM goes back as itself.
+        if let Fault::Thrown(thrown) = error.fault()
+            && let Some(exception) = thrown.0.downcast_ref::<Global<JThrowable<'static>>>()
+        {
+            let _ = env.throw(exception);
+        }
         if !env.exception_check() {
             let json = json!({"message": error.to_string(), "error": error}).to_string();
             // Throwing reports the exception that it has just made pending.

@@ -3,18 +3,22 @@
 
 mod calendars;
 mod failure;
+mod hadoop;
 mod logging;
 mod task_scan;
+mod threads;
 
-use jni::objects::{JByteArray, JClass, JLongArray, JString};
+use jni::objects::{JByteArray, JClass, JLongArray, JObject, JString};
 use jni::sys::{jint, jlong};
-use jni::{Env, EnvUnowned};
-use sluice_core::Scan;
+use jni::{Env, EnvUnowned, JavaVM, jni_sig, jni_str};
+use sluice_core::host::Host;
 use sluice_core::metrics::LABELS;
-use sluice_core::request::from_json;
+use sluice_core::request::{Split, from_json};
+use sluice_core::{Scan, Task};
 
 use calendars::JvmCalendars;
 use failure::{Failure, guarded};
+use hadoop::JvmFile;
 use task_scan::TaskScan;
 
 #[global_allocator]
@@ -45,6 +49,19 @@ fn to_java<'local>(env: &mut Env<'local>, text: String) -> Result<JString<'local
     Ok(env.new_string(text)?)
 }
 
+fn to_split(env: &Env, json: &JByteArray, file: &JObject) -> Result<Split, Failure> {
+    Ok(Split { hadoop: JvmFile::of(env, file)?, ..from_json(&env.convert_byte_array(json)?)? })
+}
+
+/// Runs inside an export, so the thread has the task's context and our class loader.
+fn is_killed(vm: &JavaVM) -> bool {
+    let asked = threads::with_jvm(vm, |env| {
+        let class = jni_str!("io/sluice/spark/jni/Native");
+        env.call_static_method(class, jni_str!("isTaskKilled"), jni_sig!("()Z"), &[])?.z()
+    });
+    asked.unwrap_or(false)
+}
+
 #[unsafe(no_mangle)]
 pub extern "system" fn Java_io_sluice_spark_jni_Native_create<'local>(
     env: EnvUnowned<'local>,
@@ -55,19 +72,44 @@ pub extern "system" fn Java_io_sluice_spark_jni_Native_create<'local>(
     guarded(env, |env| {
         logging::forward(env, log_level)?;
         let request = from_json(&env.convert_byte_array(&request)?)?;
-        let scan = Scan::new(request, Box::new(JvmCalendars(env.get_java_vm()?)))?;
-        Ok(Handle::new(TaskScan::new(scan)).0)
+        let vm = env.get_java_vm()?;
+        let calendars = Box::new(JvmCalendars(vm.clone()));
+        let scan =
+            Scan::new(request, Host { calendars, is_killed: Box::new(move || is_killed(&vm)) })?;
+        Ok(Handle::new(TaskScan::new(Task::new(scan))).0)
     })
 }
 
 #[unsafe(no_mangle)]
-pub extern "system" fn Java_io_sluice_spark_jni_Native_openSplit<'local>(
+pub extern "system" fn Java_io_sluice_spark_jni_Native_trust<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    roots: JByteArray<'local>,
+) {
+    guarded(env, |env| Ok(sluice_core::storage::remote::trust(&env.convert_byte_array(&roots)?)?))
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn Java_io_sluice_spark_jni_Native_queueSplit<'local>(
     env: EnvUnowned<'local>,
     _: JClass<'local>,
     mut handle: Handle,
     split: JByteArray<'local>,
+    file: JObject<'local>,
 ) {
-    guarded(env, |env| Ok(handle.scan().open(&from_json(&env.convert_byte_array(&split)?)?)?))
+    guarded(env, |env| {
+        handle.scan().task.queue(to_split(env, &split, &file)?);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn Java_io_sluice_spark_jni_Native_openNextSplit<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    mut handle: Handle,
+) {
+    guarded(env, |_| Ok(handle.scan().task.open_next()?))
 }
 
 #[unsafe(no_mangle)]
@@ -85,10 +127,11 @@ pub extern "system" fn Java_io_sluice_spark_jni_Native_inferSchema<'local>(
     _: JClass<'local>,
     mut handle: Handle,
     split: JByteArray<'local>,
+    file: JObject<'local>,
 ) -> JString<'local> {
     guarded(env, |env| {
-        let file = handle.scan().scan.open_file(&from_json(&env.convert_byte_array(&split)?)?)?;
-        to_java(env, file.infer_schema().to_string())
+        let schema = handle.scan().task.open_file(&to_split(env, &split, &file)?)?.infer_schema();
+        to_java(env, schema.to_string())
     })
 }
 
@@ -108,7 +151,11 @@ pub extern "system" fn Java_io_sluice_spark_jni_Native_readMetrics<'local>(
     values: JLongArray<'local>,
 ) {
     guarded(env, |env| {
-        Ok(values.set_region(env, 0, &handle.scan().scan.metrics().values().map(|v| v as jlong))?)
+        Ok(values.set_region(
+            env,
+            0,
+            &handle.scan().task.scan.metrics().values().map(|v| v as jlong),
+        )?)
     })
 }
 

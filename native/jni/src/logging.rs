@@ -5,6 +5,8 @@ use jni::sys::jint;
 use jni::{Env, JavaVM, jni_sig, jni_str};
 use log::{LevelFilter, Log, Metadata, Record};
 
+use crate::threads::with_jvm;
+
 struct SparkLog {
     vm: JavaVM,
     /// Found up front, because a thread of our own could not see the jar's class loader.
@@ -35,7 +37,7 @@ impl Log for SparkLog {
             return;
         }
         // A failure to log has nowhere to be reported.
-        let _ = self.vm.attach_current_thread(|env| -> jni::errors::Result<()> {
+        let _ = with_jvm(&self.vm, |env| {
             let message = env.new_string(record.args().to_string())?;
             let arguments = [JValue::Int(record.level() as jint), JValue::Object(&message)];
             env.call_static_method(

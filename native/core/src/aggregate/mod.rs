@@ -121,16 +121,16 @@ impl Aggregator {
         Ok(())
     }
 
-    /// Adds a whole row group from its statistics, if they give every function exactly.
-    pub fn add_from_footer(
-        &mut self,
+    /// Each function's result for a whole row group, if its statistics give them all exactly.
+    pub fn results_in_footer(
+        &self,
         file: &dyn DataFile,
         group: RowGroup,
         plan: &ReadPlan,
         trusts_statistics: bool,
-    ) -> Result<bool> {
+    ) -> Result<Option<Vec<Literal>>> {
         if self.groups.columns() > 0 {
-            return Ok(false);
+            return Ok(None);
         }
         let mut results = Vec::new();
         for (input, state) in &self.functions {
@@ -152,9 +152,14 @@ impl Aggregator {
                 }
                 Some(_) => None,
             };
-            let Some(result) = result else { return Ok(false) };
+            let Some(result) = result else { return Ok(None) };
             results.push(result);
         }
+        Ok(Some(results))
+    }
+
+    /// Takes what [`Self::results_in_footer`] gave.
+    pub fn add_results(&mut self, results: Vec<Literal>) -> Result<()> {
         self.groups.assign(&[], 1)?;
         for (((_, state), layout), result) in
             self.functions.iter_mut().zip(&self.layouts).zip(results)
@@ -170,7 +175,7 @@ impl Aggregator {
                 State::Sum(_) => {}
             }
         }
-        Ok(true)
+        Ok(())
     }
 
     pub fn is_empty(&self) -> bool {

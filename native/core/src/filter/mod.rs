@@ -105,6 +105,17 @@ impl Filter {
         }
     }
 
+    /// Each test of a leaf's values, with the number of its read.
+    fn leaf_tests(&self) -> Vec<(usize, &ColumnTest)> {
+        match self {
+            Self::All(parts) | Self::Any(parts) => {
+                parts.iter().flat_map(Self::leaf_tests).collect()
+            }
+            Self::Column(Subject::Leaf(read), test) => vec![(*read, test)],
+            Self::Column(Subject::Container(_), _) => Vec::new(),
+        }
+    }
+
     /// The one walk behind all skipping. Given the rows where each test may pass, it gives those
     /// that the filter may keep; given those where each must pass, those that it must keep.
     fn rows(

@@ -29,6 +29,10 @@ impl Ranges {
         self.0.is_empty()
     }
 
+    pub fn count(&self) -> usize {
+        self.0.iter().map(Range::len).sum()
+    }
+
     pub fn union(&self, other: &Self) -> Self {
         let mut both = [&self.0[..], &other.0[..]].concat();
         both.sort_by_key(|range| range.start);

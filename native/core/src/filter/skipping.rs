@@ -15,6 +15,7 @@ use crate::metrics::Metric;
 use crate::plan::LeafRead;
 use crate::request::Skipping;
 use crate::scan::Context;
+use crate::storage::Lane;
 
 pub struct Skipper<'a> {
     pub file: &'a dyn DataFile,
@@ -25,9 +26,32 @@ pub struct Skipper<'a> {
     pub group_bytes: u64,
 }
 
-impl Skipper<'_> {
-    /// Whether the statistics show that a filter keeps every row, so that it need not be run.
-    pub fn keeps_all(&self, filter: &Filter) -> Result<bool> {
+impl<'a> Skipper<'a> {
+    pub fn new(
+        file: &'a dyn DataFile,
+        group: RowGroup,
+        reads: &'a [LeafRead],
+        context: &'a Context,
+    ) -> Result<Self> {
+        let group_bytes = reads.iter().try_fold(0u64, |total, read| {
+            file.decompressed_bytes(group, read.request.leaf)
+                .map(|bytes| total.saturating_add(bytes))
+        })?;
+        Ok(Self { file, group, reads, context, group_bytes })
+    }
+
+    /// The conjuncts that the statistics do not show to keep every row.
+    pub fn undecided(&self, conjuncts: &[Filter]) -> Result<Vec<Filter>> {
+        let mut undecided = Vec::new();
+        for conjunct in conjuncts {
+            if !self.keeps_all(conjunct)? {
+                undecided.push(conjunct.clone());
+            }
+        }
+        Ok(undecided)
+    }
+
+    fn keeps_all(&self, filter: &Filter) -> Result<bool> {
         let all = Ranges::first_rows(self.group.rows);
         let certain = filter.rows(&all, &mut |subject, test| {
             let is_certain = match subject {
@@ -37,6 +61,51 @@ impl Skipper<'_> {
             Ok(if is_certain { all.clone() } else { Ranges::default() })
         })?;
         Ok(certain == all)
+    }
+
+    /// Whether the statistics leave a row that the filter may keep. This fetches and counts nothing.
+    pub fn may_keep_any(&self, filter: &Filter) -> Result<bool> {
+        let all = Ranges::first_rows(self.group.rows);
+        let rows = filter.rows(&all, &mut |subject, test| {
+            let may_pass = match subject {
+                Subject::Leaf(read) if self.uses(Skipping::Statistics) => {
+                    let read = &self.reads[read];
+                    possible(test, read, &self.file.summary(self.group, read.request.leaf)?).0.pass
+                }
+                _ => true,
+            };
+            Ok(if may_pass { all.clone() } else { Ranges::default() })
+        })?;
+        Ok(!rows.is_empty())
+    }
+
+    /// What [`Self::candidates`] may fetch, and the indexes by which the readers then skip.
+    pub fn evidence(&self, filter: &Filter) -> Result<Vec<Lane>> {
+        let mut lanes = Vec::new();
+        for (read, test) in filter.leaf_tests() {
+            let is_constant = matches!(test.test, Test::Constant(_));
+            for (method, applies) in [
+                (Skipping::Dictionaries, !is_constant),
+                (Skipping::Blooms, test.test.points().is_some()),
+                (Skipping::Pages, true),
+            ] {
+                if applies && self.uses(method) {
+                    lanes.push(self.file.evidence(
+                        self.group,
+                        self.reads[read].request.leaf,
+                        method,
+                    )?);
+                }
+            }
+        }
+        for read in self.reads {
+            lanes.push(self.file.seek_index(self.group, read.request.leaf)?);
+        }
+        Ok(lanes)
+    }
+
+    fn uses(&self, method: Skipping) -> bool {
+        self.context.settings.skipping.contains(&method)
     }
 
     /// `readers` follows the plan's reads. They keep any dictionary that is decoded here.
@@ -56,7 +125,7 @@ impl Skipper<'_> {
             (Skipping::Blooms, Metric::GroupsSkippedByBloom),
             (Skipping::Pages, Metric::GroupsSkippedByPageIndex),
         ] {
-            if !self.context.settings.skipping.contains(&method) {
+            if !self.uses(method) {
                 continue;
             }
             rows = filter.rows(&all, &mut |subject, test| {
@@ -100,7 +169,7 @@ impl Skipper<'_> {
     }
 
     fn is_certain(&self, read: &LeafRead, test: &ColumnTest) -> Result<bool> {
-        if !self.context.settings.skipping.contains(&Skipping::Statistics) {
+        if !self.uses(Skipping::Statistics) {
             return Ok(false);
         }
         let (possible, converts) =

@@ -11,10 +11,8 @@ use crate::error::Result;
 use crate::literal::Literal;
 use crate::storage::Source;
 
-const HEADER_BYTES: u64 = 64;
+pub const HEADER_BYTES: u64 = 64;
 const BLOCK_BYTES: u64 = 32;
-/// About what one more request costs, in bytes read.
-const REQUEST_BYTES: u64 = 4096;
 
 /// Whether the filter at `offset` may hold any of the stored values. It is not probed if that
 /// would cost more than `most_bytes`.
@@ -42,8 +40,8 @@ pub fn may_contain(
             .read_checked(start + from..start + from + len, "a bloom filter")
             .map(|bits| Sbbf::new(&bits))
     };
-    if keys.len() as u64 * REQUEST_BYTES >= len {
-        if len > most_bytes.max(REQUEST_BYTES) {
+    if keys.len() as u64 * source.request_bytes() >= len {
+        if len > most_bytes.max(source.request_bytes()) {
             return Ok(true);
         }
         let filter = read(0, len)?;

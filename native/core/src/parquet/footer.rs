@@ -52,6 +52,8 @@ pub struct Chunk<'a> {
     pub column_index: Option<Range<u64>>,
     pub offset_index: Option<Range<u64>>,
     pub bloom_offset: Option<u64>,
+    /// Older writers do not give it.
+    pub bloom_bytes: Option<u64>,
     /// From the count of pages by encoding, if the writer gave one.
     has_other_pages: Option<bool>,
     data_offset: u64,
@@ -65,6 +67,15 @@ impl Chunk<'_> {
         let by_encodings =
             || self.encodings.contains(&2) && self.encodings.iter().all(|id| (2..=4).contains(id));
         self.has_other_pages.map_or_else(by_encodings, |has_others| !has_others)
+    }
+
+    pub fn bytes(&self) -> Range<u64> {
+        self.start()..self.start().saturating_add(self.compressed_bytes)
+    }
+
+    /// Empty if there is none, or the writer did not say where it ends.
+    pub fn dictionary_bytes(&self) -> Range<u64> {
+        self.start()..self.data_offset
     }
 
     /// Where the first page is. Some writers give a dictionary offset of 0 for "none".
@@ -91,6 +102,9 @@ impl Footer {
         }
         let bytes = source.read(size - TAIL_BYTES - len..size - TAIL_BYTES)?;
         let footer = Self::parse(bytes).map_err(malformed)?;
+        if let Some(prefetch) = source.prefetch() {
+            prefetch.remember_footer(&[&footer.bytes, &tail]);
+        }
         if footer.is_encrypted { Err(Error::unsupported(ENCRYPTED)) } else { Ok(footer) }
     }
 
@@ -245,6 +259,7 @@ fn parse_column_metadata<'a>(reader: &mut Reader<'a>, chunk: &mut Chunk<'a>) -> 
             (14, Kind::Int) => {
                 chunk.bloom_offset = reader.i64()?.try_into().ok().filter(|offset| *offset > 0)
             }
+            (15, Kind::Int) => chunk.bloom_bytes = reader.i64()?.try_into().ok(),
             _ => reader.skip(kind)?,
         }
         Ok(())

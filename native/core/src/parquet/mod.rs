@@ -6,6 +6,7 @@ mod conversions;
 mod decode;
 mod footer;
 mod infer;
+mod lanes;
 mod offset_index;
 mod page_header;
 mod pages;
@@ -21,11 +22,13 @@ use std::sync::Arc;
 use crate::column::{ColumnReader, ColumnRequest};
 use crate::convert::Conversion;
 use crate::error::{Error, Result};
+use crate::filter::Ranges;
 use crate::format::{DataFile, Node, RowGroup, Summary};
 use crate::literal::Literal;
+use crate::request::Skipping;
 use crate::scan::Context;
 use crate::schema::DataType;
-use crate::storage::Source;
+use crate::storage::{Lane, Source};
 use codec::Codec;
 use conversions::Rules;
 use footer::{Chunk, Footer};
@@ -192,6 +195,18 @@ impl DataFile for ParquetFile {
             first_row = first_row.saturating_add(group.rows);
         }
         Ok(groups)
+    }
+
+    fn data_lane(&self, group: RowGroup, leaf: usize, rows: &Ranges) -> Result<Lane> {
+        lanes::data(self.source.as_ref(), &self.chunk(group.index, leaf)?, group.rows, rows)
+    }
+
+    fn evidence(&self, group: RowGroup, leaf: usize, method: Skipping) -> Result<Lane> {
+        Ok(lanes::evidence(&self.chunk(group.index, leaf)?, method))
+    }
+
+    fn seek_index(&self, group: RowGroup, leaf: usize) -> Result<Lane> {
+        Ok(Vec::from_iter(self.chunk(group.index, leaf)?.offset_index))
     }
 
     fn open_column(

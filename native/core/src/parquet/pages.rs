@@ -68,7 +68,7 @@ impl Pages {
             context,
             codec: Codec::from_id(chunk.codec)?,
             position: chunk.start(),
-            stated_end: chunk.start().saturating_add(chunk.compressed_bytes),
+            stated_end: chunk.bytes().end,
             values_left: chunk.values,
             window: (0, Buffer::default()),
             peeked: None,
@@ -125,7 +125,7 @@ impl Pages {
         let (bytes, first_row) = (bytes.clone(), *first_row);
         (self.position, self.peeked, self.read_ahead) = (bytes.start, None, 0);
         if (self.held_from(bytes.start).len() as u64) < bytes.end - bytes.start {
-            self.fetch(bytes)?;
+            self.fetch(bytes, 0)?;
         }
         Ok(Some(first_row))
     }
@@ -207,7 +207,8 @@ impl Pages {
                     if self.position + (held.len() as u64) < self.source.size() =>
                 {
                     len = len.max(held.len() as u64 * 8);
-                    self.fetch(self.position..(self.position + len).min(self.source.size()))?;
+                    let needed = self.position..self.position + held.len() as u64 + 1;
+                    self.fetch(needed, self.position + len)?;
                 }
                 Err(how) => {
                     return Err(Error::corrupt(format!(
@@ -229,7 +230,7 @@ impl Pages {
         }
         if self.held_from(start).len() < len {
             let ahead = HEADER_BYTES + if len < SMALL_PAGE_BYTES { self.read_ahead } else { 0 };
-            self.fetch(start..(end + ahead).min(self.stated_end).min(self.source.size()).max(end))?;
+            self.fetch(start..end, (end + ahead).min(self.stated_end))?;
         }
         let body = self.window.1.slice_with_length((start - self.window.0) as usize, len);
         self.position = end;
@@ -248,8 +249,9 @@ impl Pages {
         position.checked_sub(*start).and_then(|skip| bytes.get(skip as usize..)).unwrap_or(&[])
     }
 
-    fn fetch(&mut self, range: Range<u64>) -> Result<()> {
-        self.window = (range.start, self.source.read(range)?);
+    fn fetch(&mut self, needed: Range<u64>, wanted_end: u64) -> Result<()> {
+        let wanted_end = wanted_end.min(self.source.size());
+        self.window = (needed.start, self.source.read_on(needed, wanted_end)?);
         Ok(())
     }
 }

@@ -11,8 +11,26 @@ use rustix::buffer::spare_capacity;
 use rustix::io::{pread, retry_on_intr};
 
 use super::Source;
+use super::checksums::Checksummed;
 use crate::error::{Error, Fault, Result};
 use crate::metrics::{Metric, Metrics};
+
+pub fn open(
+    path: &str,
+    checksums: Option<&str>,
+    metrics: &Arc<Metrics>,
+) -> Result<Arc<dyn Source>> {
+    let file = LocalFile::open(path, metrics.clone())?;
+    match checksums.map(|path| LocalFile::open(path, metrics.clone())) {
+        Some(Ok(sums)) => Checksummed::wrap(file, sums),
+        // Hadoop too reads on without checksums that it cannot open.
+        Some(Err(error)) if *error.fault() != Fault::Missing => {
+            tracing::warn!("ignoring the checksums of {path}: {error}");
+            Ok(Arc::new(file))
+        }
+        _ => Ok(Arc::new(file)),
+    }
+}
 
 pub struct LocalFile {
     file: File,
@@ -21,7 +39,7 @@ pub struct LocalFile {
 }
 
 impl LocalFile {
-    pub fn open(path: &str, metrics: Arc<Metrics>) -> Result<Self> {
+    fn open(path: &str, metrics: Arc<Metrics>) -> Result<Self> {
         let file = File::open(path).map_err(storage_error)?;
         let size = file.metadata().map_err(storage_error)?.len();
         Ok(Self { file, size, metrics })

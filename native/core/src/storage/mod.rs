@@ -2,17 +2,18 @@
 
 mod checksums;
 mod local;
+pub mod remote;
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use arrow_buffer::Buffer;
 
-use crate::error::{Error, Fault, Result};
-use crate::metrics::Metrics;
-use crate::request::Location;
-use checksums::Checksummed;
-use local::LocalFile;
+use crate::error::{Error, Result};
+
+pub use local::open as open_local;
+
+/// Ranges that will be read front to back, such as the wanted pages of one column.
+pub type Lane = Vec<Range<u64>>;
 
 pub trait Source: Send + Sync {
     fn size(&self) -> u64;
@@ -27,18 +28,31 @@ pub trait Source: Send + Sync {
         }
         self.read(range)
     }
+
+    /// The bytes of `needed`, and as many of those up to `wanted_end` as come at no extra request.
+    fn read_on(&self, needed: Range<u64>, wanted_end: u64) -> Result<Buffer> {
+        self.read(needed.start..wanted_end.max(needed.end))
+    }
+
+    /// About what one more request costs, in bytes read.
+    fn request_bytes(&self) -> u64 {
+        4096
+    }
+
+    /// Present if reads are slow enough to be worth announcing.
+    fn prefetch(&self) -> Option<&dyn Prefetch> {
+        None
+    }
 }
 
-pub fn open(location: &Location, metrics: &Arc<Metrics>) -> Result<Arc<dyn Source>> {
-    let Location::Local { path, checksums } = location;
-    let file = LocalFile::open(path, metrics.clone())?;
-    match checksums.as_ref().map(|path| LocalFile::open(path, metrics.clone())) {
-        Some(Ok(sums)) => Checksummed::wrap(file, sums),
-        // Hadoop too reads on without checksums that it cannot open.
-        Some(Err(error)) if *error.fault() != Fault::Missing => {
-            tracing::warn!("ignoring the checksums of {path}: {error}");
-            Ok(Arc::new(file))
-        }
-        _ => Ok(Arc::new(file)),
-    }
+/// Advice to a [`Source`]. None of it changes what a read returns.
+pub trait Prefetch {
+    /// The lanes will be read side by side, after those of earlier stages. They need not be valid.
+    fn expect(&self, stage: usize, lanes: Vec<Lane>);
+
+    /// Earlier stages are done with.
+    fn enter(&self, stage: usize);
+
+    /// The last bytes of the file, in parts, which whoever opens it again will read first.
+    fn remember_footer(&self, footer: &[&[u8]]);
 }

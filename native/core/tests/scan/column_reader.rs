@@ -39,7 +39,7 @@ fn two_columns_follow_their_own_selections_and_skipped_pages_stay_compressed() {
     let open =
         |leaf| parquet.open_column(group, &ColumnRequest { leaf, ..Default::default() }).unwrap();
     let (mut numbers, mut texts) = (open(0), open(1));
-    let decompressed = || scan.metrics().get(Metric::PagesDecompressed);
+    let decompressed = || scan.scan.metrics().get(Metric::PagesDecompressed);
 
     assert_eq!(read(numbers.as_mut(), from_ref(&(398..401))), ["398", "399", "400"]);
     assert_eq!(decompressed(), 2, "pages 3 and 4 of the numbers");

@@ -140,7 +140,8 @@ fn nested_columns_read_as_the_crate_reads_them() {
         let random = &mut Rng::with_seed(seed);
         let column = random_column(random, seed as usize % 4);
         let settings = json!({"settings": {"batchRows": random.choice([1, 7, 64, 4096])}});
-        let ours = column.file.read(&scan(vec![field("c", column.spark_type)], settings)).unwrap();
+        let ours =
+            column.file.read(&mut scan(vec![field("c", column.spark_type)], settings)).unwrap();
         ours.iter().for_each(|batch| batch.to_data().validate_full().unwrap());
         let expected: Vec<_> =
             by_the_crate(&column.file).into_iter().map(|b| shared(StructArray::from(b))).collect();
@@ -195,14 +196,14 @@ fn damaged_files_fail_or_give_valid_arrays() {
     for seed in 0..300 {
         let random = &mut Rng::with_seed(seed);
         let column = random_column(random, seed as usize % 3);
-        let (path, scan) =
+        let (path, mut scan) =
             (column.file.0.path(), scan(vec![field("c", column.spark_type)], json!({})));
         let original = std::fs::read(path).unwrap();
         for _ in 0..10 {
             let mut bytes = original.clone();
             bytes[random.usize(..original.len())] = random.u8(..);
             std::fs::write(path, bytes).unwrap();
-            match column.file.read(&scan) {
+            match column.file.read(&mut scan) {
                 Ok(batches) => batches.iter().for_each(|b| b.to_data().validate_full().unwrap()),
                 Err(error) => {
                     let message = error.to_string();

@@ -6,10 +6,11 @@ use arrow_array::{ArrayRef, RecordBatch};
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
 use serde_json::{Value, json};
-use sluice_core::Scan;
 use sluice_core::calendar::{Adjustment, Calendars};
 use sluice_core::error::{Error, Result};
+use sluice_core::host::Host;
 use sluice_core::request::{Split, from_json};
+use sluice_core::{Scan, Task};
 use tempfile::NamedTempFile;
 
 pub struct TestFile(pub NamedTempFile);
@@ -31,10 +32,15 @@ impl TestFile {
         from_json(split.to_string().as_bytes()).unwrap()
     }
 
-    pub fn read(&self, scan: &Scan) -> Result<Vec<ArrayRef>> {
-        let mut reader = scan.open(&self.split())?;
-        std::iter::from_fn(|| reader.next_batch().transpose()).collect()
+    pub fn read(&self, task: &mut Task) -> Result<Vec<ArrayRef>> {
+        task.queue(self.split());
+        read_next(task)
     }
+}
+
+pub fn read_next(task: &mut Task) -> Result<Vec<ArrayRef>> {
+    task.open_next()?;
+    std::iter::from_fn(|| task.next_batch().transpose()).collect()
 }
 
 /// These files are all in the Gregorian calendar.
@@ -47,11 +53,12 @@ impl Calendars for NoCalendars {
 }
 
 /// `request` adds to, or replaces, the members of a request to Spark 4.1.
-pub fn scan(fields: Vec<Value>, mut request: Value) -> Scan {
+pub fn scan(fields: Vec<Value>, mut request: Value) -> Task {
     let members = request.as_object_mut().unwrap();
     members.entry("sparkVersion").or_insert(json!("4.1.0"));
     members.insert("schema".into(), structure(fields));
-    Scan::new(from_json(request.to_string().as_bytes()).unwrap(), Box::new(NoCalendars)).unwrap()
+    let host = Host { calendars: Box::new(NoCalendars), is_killed: Box::new(|| false) };
+    Task::new(Scan::new(from_json(request.to_string().as_bytes()).unwrap(), host).unwrap())
 }
 
 pub fn field(name: &str, data_type: impl Into<Value>) -> Value {

@@ -6,3 +6,4 @@ mod column_reader;
 mod decoding;
 mod files;
 mod plan;
+mod prefetch;

@@ -33,9 +33,9 @@ fn defaulted(name: &str) -> Value {
 
 #[test]
 fn a_missing_required_field_is_an_error_that_names_it() {
-    let scan =
+    let mut scan =
         scan(vec![field("s", structure(vec![field("x", "integer"), required("y")]))], json!({}));
-    let error = structs().read(&scan).unwrap_err();
+    let error = structs().read(&mut scan).unwrap_err();
     assert!(matches!(error.fault(), Fault::Incompatible(_)));
     assert!(error.to_string().starts_with("test.parquet, column s.y: Required column is missing"));
 }
@@ -45,7 +45,7 @@ fn a_default_fills_absence_at_any_depth_but_not_a_stored_null() {
     let inner = structure(vec![defaulted("x"), defaulted("y")]);
     let fields = vec![defaulted("top"), field("s", inner.clone()), field("list", array(inner))];
     assert_eq!(
-        render(&structs().read(&scan(fields, json!({}))).unwrap()),
+        render(&structs().read(&mut scan(fields, json!({}))).unwrap()),
         ["{7,{1,7},[{1,7},null,{null,7}]}", "{7,null,[]}", "{7,{null,7},[]}"]
     );
 }
@@ -55,6 +55,6 @@ fn a_default_is_null_under_a_null_parent_even_when_it_is_the_only_field() {
     use arrow_array::cast::AsArray;
 
     let fields = vec![field("s", structure(vec![defaulted("y")]))];
-    let batches = structs().read(&scan(fields, json!({"sparkVersion": "3.5.0"}))).unwrap();
+    let batches = structs().read(&mut scan(fields, json!({"sparkVersion": "3.5.0"}))).unwrap();
     assert_eq!(render(batches[0].as_struct().column(0).as_struct().columns()), ["7", "null", "7"]);
 }

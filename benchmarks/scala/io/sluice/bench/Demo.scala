@@ -3,13 +3,15 @@ package io.sluice.bench
 /** Makes a nested data set, and queries it with Spark's reader and with Sluice. */
 object Demo {
   private val Queries = Seq(
-    "select max(s.t.x.q) from orders",
+    "select sum(s.t.x.q) from orders",
     "select sum(array_max(items.sku)) from orders",
     "select count(*) from orders where s.t.x.blob like '%cafe%'")
 
   def main(arguments: Array[String]): Unit = {
     val stopwatch = new Stopwatch
     val spark = stopwatch.spark
+    // Spark does not count the bytes of vectored reads.
+    spark.conf.set("parquet.hadoop.vectored.io.enabled", false)
     val orders = Tables.nested(spark, 3000000, stopwatch.cores)
     println(s"Writing 3,000,000 rows of ${orders.schema.catalogString}")
     orders.write.mode("overwrite").parquet("orders")

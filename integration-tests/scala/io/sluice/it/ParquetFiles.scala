@@ -76,6 +76,11 @@ object ParquetFiles {
     Files.deleteIfExists(file.toPath.resolveSibling(s".${file.getName}.crc")): Unit
   }
 
+  /** Sluice then leaves the file to Spark, whose reader ignores a chunk's claim to be in another. */
+  def makeNotNative(file: File): Unit = editFooter(file) {
+    _.getRow_groups.forEach(_.getColumns.forEach(_.setFile_path("another"): Unit))
+  }
+
   def chunks(footer: FileMetaData): Seq[ColumnMetaData] =
     footer.getRow_groups.asScala.toSeq.flatMap(_.getColumns.asScala).map(_.getMeta_data)
 

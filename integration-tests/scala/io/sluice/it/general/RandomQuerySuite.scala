@@ -126,15 +126,13 @@ class RandomQuerySuite extends SluiceSuite {
       val (condition, result) =
         (if (round == 1) lit(true) else table.condition(depth = 2), table.result())
       // In the last round Spark's reader has one of the files, and so must keep the same promises.
-      val paths = Seq(s"${table.path}/p=0", s"elsewhere://${table.path}/p=1")
-      val query: Query = { reader =>
-        val all = reader.schema(table.schema)
-        val data =
-          if (round < 9) all.load(table.path) else all.load(paths: _*).withColumn("p", lit(0))
-        result(data.where(condition))
-      }
+      if (round == 9)
+        dataFiles(s"${table.path}/p=1").foreach(io.sluice.it.ParquetFiles.makeNotNative)
+      val query: Query =
+        reader => result(reader.schema(table.schema).load(table.path).where(condition))
       withConf(
         "spark.sluice.fallback" -> (if (round < 9) "error" else "allow"),
+        "spark.sluice.storage.route" -> (if (round % 2 == 0) "hadoop" else "auto"),
         "spark.sql.ansi.enabled" -> random.chance(0.5),
         "spark.sql.parquet.columnarReaderBatchSize" -> random.oneOf(17, 4096)) {
         withClue(s"Round $round, where $condition: ") {

@@ -14,11 +14,6 @@ class FallbackSuite extends SluiceSuite {
     assertMentions(refusal.messages, reason, "spark.sluice.fallback=allow")
   }
 
-  test("a scan of remote paths falls back, with the reason in EXPLAIN") {
-    val path = write("select id, array(id) a from range(10)")
-    checkScanFallsBack("elsewhere paths are not native")(_.load(s"elsewhere://$path"))
-  }
-
   test("a scan falls back where Spark would use its row reader") {
     val path = write("select id, array(id) a from range(10)")
     for (setting <- Seq("enableVectorizedReader", "enableNestedColumnVectorizedReader")) {
@@ -63,13 +58,6 @@ class FallbackSuite extends SluiceSuite {
     val refusal = refused(viaSluice(reader => readMixed(reader.option("ignoreCorruptFiles", true))))
     assert(refusal.conditions == Seq("SLUICE_UNSUPPORTED"))
     assertMentions(refusal.messages, s"$mixed/p=2", "encrypted")
-  }
-
-  test("local and remote paths in one scan") {
-    val path = write("select id from range(10)")
-    val query: Query = _.option("recursiveFileLookup", true).load(path, s"elsewhere://$path")
-    val answer = allowed(assertSame(answered(viaSluice(query)), answered(viaSpark(query))))
-    assert(answer.metric("splits read natively") == 1 && answer.metric("splits read by Spark") == 1)
   }
 
   test("a misspelt setting is an error") {

@@ -99,11 +99,10 @@ class PushdownSuite extends SluiceSuite {
     val root = newPath()
     withConf("spark.sql.parquet.outputTimestampType" -> "TIMESTAMP_MILLIS")(
       write("select 7 p, 0 x, timestamp_millis(1) ts", s"$root/p=1"))
+    dataFiles(root).foreach(io.sluice.it.ParquetFiles.makeNotNative)
     for (condition <- Seq("p = 1 or x = 5", "ts < timestamp_micros(1500)"))
       withConf("spark.sluice.fallback" -> "allow") {
-        assert(
-          answered(viaSluice(_.load(s"elsewhere://$root").where(condition))).rows.size == 1,
-          condition)
+        assert(answered(viaSluice(_.load(root).where(condition))).rows.size == 1, condition)
       }
   }
 

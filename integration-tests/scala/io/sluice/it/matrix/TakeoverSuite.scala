@@ -88,15 +88,30 @@ class TakeoverSuite extends SluiceSuite {
   }
 
   test("a scan that is left to Spark says why") {
-    def remote = spark.read.parquet(s"elsewhere://$path").where("k = 1")
-    assertMentions(
-      refused(withTakeover(Outcome.of(remote))).messages,
-      "SLUICE_UNSUPPORTED",
-      "elsewhere paths")
-    withConf("spark.sluice.fallback" -> "allow") {
-      assertMentions(explained(remote), "Parquet, not Sluice: elsewhere paths are not native")
-      assertSame(answered(withTakeover(Outcome.of(remote))), answered(viaSpark(_ => remote)))
+    def query = data.where("k = 1")
+    withConf("spark.sql.parquet.enableVectorizedReader" -> false) {
+      val reason = "Spark's vectorized reader is off"
+      assertMentions(
+        refused(withTakeover(Outcome.of(query))).messages,
+        "SLUICE_UNSUPPORTED",
+        reason)
+      withConf("spark.sluice.fallback" -> "allow") {
+        assertMentions(explained(query), s"Parquet, not Sluice: $reason")
+        assertSame(answered(withTakeover(Outcome.of(query))), answered(viaSpark(_ => query)))
+      }
     }
+  }
+
+  test("a LinkageError in the rule leaves the stock plan, with a reason") {
+    def query = spark.read.parquet(s"elsewhere://$path").where("k = 1")
+    val (answer, log) = withConf(
+      "spark.sluice.fallback" -> "allow",
+      "fs.elsewhere.impl" -> classOf[MislinkedFileSystem].getName,
+      "fs.elsewhere.impl.disable.cache" -> true) {
+      LogCapture("io.sluice")(answered(withTakeover(Outcome.of(query))))
+    }
+    assert(assertSame(answer, answered(viaSpark(_ => query))).hasFilter)
+    assertMentions(log, "planning failed with java.lang.NoSuchMethodError")
   }
 
   test("an exception in the rule leaves the stock plan, with a reason") {
@@ -204,4 +219,12 @@ class TakeoverSuite extends SluiceSuite {
         assert(answered(withTakeover(Outcome.of(query))).rows == (0 until 5).map(n => s"{$n}"))
       }
     }
+}
+
+/** Lacks a method that only Sluice's rule calls, as a vendor's build might. */
+class MislinkedFileSystem extends io.sluice.it.ElsewhereFileSystem {
+  override def getUri: java.net.URI =
+    if (new Exception().getStackTrace.exists(_.getClassName.endsWith("Takeover$")))
+      throw new NoSuchMethodError("getUri")
+    else super.getUri
 }

@@ -1,11 +1,14 @@
 package io.sluice.it.slow
 
 import java.io.File
-import java.lang.management.ManagementFactory
+import java.nio.file.Files
 
-import scala.collection.JavaConverters._
+import scala.concurrent.{Await, Future}
+import scala.concurrent.ExecutionContext.Implicits.global
+import scala.concurrent.duration._
 import scala.sys.process.{Process, ProcessLogger}
 
+import org.apache.commons.io.FileUtils
 import org.apache.spark.SPARK_VERSION
 
 import io.sluice.it.SluiceSuite
@@ -15,19 +18,25 @@ class InstallSuite extends SluiceSuite {
   private val root = sys.props("sluice.root")
   private val jar = new File(sys.props("sluice.jar"))
   private val script = s"$root/integration-tests/python/user_job.py"
-  private val isOnPyPi = sparkIsAtLeast("4.0") || jar.getName.contains("_2.12")
+  private val scalaVersion = scala.util.Properties.versionNumberString.take(4)
 
   private def isTelling(line: String) = !line.contains(" INFO ") && !line.matches("""(\s|[{}]).*""")
 
   private def run(command: Seq[String], environment: (String, String)*): String = {
     val output = new StringBuffer
-    val status = Process(command, None, environment: _*) ! ProcessLogger(line =>
-      if (isTelling(line)) output.append(line + "\n"): Unit)
+    val process = Process(command, None, environment: _*).run(ProcessLogger(line =>
+      if (isTelling(line)) output.append(line + "\n"): Unit))
+    val status =
+      try Await.result(Future(process.exitValue()), 15.minutes)
+      finally process.destroy()
     s"$output\nexit status $status"
   }
 
   private def pyspark(version: String) = {
-    val home = s"$root/build/pyspark/$version"
+    // PyPI has no Spark 3.5 for Scala 2.13, so Maven Central's jars take the place of its own.
+    val otherJars =
+      sys.props.get(s"sluice.jars.$version").map(_.split(File.pathSeparator).map(new File(_)))
+    val home = s"$root/build/pyspark/$version" + otherJars.fold("")(_ => s"_$scalaVersion")
     if (!new File(s"$home/bin/spark-submit").exists) {
       // The last releases of these that every PySpark of the matrix works with.
       val packages = Seq(
@@ -38,6 +47,13 @@ class InstallSuite extends SluiceSuite {
         "setuptools<80")
       assertMentions(run(Seq("python3", "-m", "venv", home)), "exit status 0")
       assertMentions(run(Seq(s"$home/bin/pip", "install", "--quiet") ++ packages), "exit status 0")
+    }
+    otherJars.foreach { jars =>
+      val directory =
+        new File(new File(s"$home/lib").listFiles().head, "site-packages/pyspark/jars")
+      FileUtils.cleanDirectory(directory)
+      jars.foreach(jar =>
+        Files.createSymbolicLink(new File(directory, jar.getName).toPath, jar.toPath))
     }
     home
   }
@@ -61,79 +77,41 @@ class InstallSuite extends SluiceSuite {
     run(
       Seq(s"$home/bin/spark-submit") ++ options ++ Seq(script, directory) ++ steps,
       "PATH" -> s"$home/bin:${sys.env("PATH")}",
-      "SPARK_SCALA_VERSION" -> (if (sparkIsAtLeast("4.0")) "2.13" else "2.12"))
+      "SPARK_SCALA_VERSION" -> scalaVersion)
   }
 
   private def assertPasses(output: String, steps: Seq[String]) =
     assertMentions(output, steps.map(step => s"step $step passed") :+ "exit status 0": _*)
 
-  if (isOnPyPi) {
-    lazy val directory = newPath()
+  private lazy val directory = newPath()
 
-    test(
-      "from PySpark with --jars: both fronts, Python and pandas UDFs under a LIMIT, and Hive tables") {
-      val steps = Seq("stock", "scans", "udfs", "create")
-      assertPasses(submit(steps, directory), steps)
-    }
-
-    test(
-      "after a restart, with executors in JVMs of their own, the metastore's tables read natively") {
-      val steps = Seq("scans", "reopen")
-      assertPasses(submit(steps, directory, master = "local-cluster[1,2,1024]"), steps)
-    }
-
-    val oldest = SPARK_VERSION.take(4) + "0"
-    if (oldest != SPARK_VERSION) test(s"on the line's oldest release, $oldest") {
-      val steps = Seq("stock", "scans", "udfs")
-      assertPasses(submit(steps, newPath(), version = oldest), steps)
-    }
-
-    test("a jar for another Spark or Scala names the right one, and breaks no other format") {
-      val others = jar.getParentFile.listFiles().filter(_ != jar).sorted
-      assume(others.nonEmpty, "only one jar was built")
-      val wrong = if (sparkIsAtLeast("4.0")) others.head else others.last
-      val output = submit(Seq("stock", "scans"), newPath(), withJar = wrong)
-      assertMentions(
-        output,
-        "step stock passed",
-        s"${wrong.getName} does not fit",
-        s"Use ${jar.getName} instead")
-    }
-  } else {
-    test("the jar works from --jars in spark-submit") {
-      val path = write("select id from range(1000)")
-      val (tests, sparkJars) = sys
-        .props("java.class.path")
-        .split(File.pathSeparator)
-        .filter(_ != jar.getPath)
-        .partition(new File(_).isDirectory)
-      val options =
-        ManagementFactory.getRuntimeMXBean.getInputArguments.asScala.filter(_.startsWith("--add-"))
-      val java = Seq(
-        s"${sys.props("java.home")}/bin/java",
-        "-cp",
-        (sparkJars ++ tests).mkString(File.pathSeparator)) ++ options
-      val submit = Seq(
-        "org.apache.spark.deploy.SparkSubmit",
-        "--master",
-        "local[2]",
-        "--jars",
-        jar.getPath,
-        "--class",
-        "io.sluice.it.slow.SumIds",
-        "spark-internal",
-        path)
-      assertMentions(run(java ++ submit), "the sum is 499500", "exit status 0")
-    }
+  test(
+    "from PySpark with --jars: both fronts, Python and pandas UDFs under a LIMIT, and Hive tables") {
+    val steps = Seq("stock", "scans", "udfs", "create")
+    assertPasses(submit(steps, directory), steps)
   }
-}
 
-object SumIds {
-  def main(arguments: Array[String]): Unit = {
-    val builder = org.apache.spark.sql.SparkSession.builder().config("spark.ui.enabled", false)
-    val spark = builder.config("spark.sluice.fallback", "error").getOrCreate()
-    println(
-      s"the sum is ${spark.read.format("sluice").load(arguments(0)).selectExpr("sum(id)").head().get(0)}")
-    spark.stop()
+  test(
+    "after a restart, with executors in JVMs of their own, the metastore's tables read natively") {
+    val steps = Seq("scans", "reopen")
+    assertPasses(submit(steps, directory, master = "local-cluster[1,2,1024]"), steps)
+  }
+
+  val oldest = SPARK_VERSION.take(4) + "0"
+  if (oldest != SPARK_VERSION) test(s"on the line's oldest release, $oldest") {
+    val steps = Seq("stock", "scans", "udfs")
+    assertPasses(submit(steps, newPath(), version = oldest), steps)
+  }
+
+  test("a jar for another Spark or Scala names the right one, and breaks no other format") {
+    val others = jar.getParentFile.listFiles().filter(_ != jar).sorted
+    assume(others.nonEmpty, "only one jar was built")
+    val wrong = if (sparkIsAtLeast("4.0")) others.head else others.last
+    val output = submit(Seq("stock", "scans"), newPath(), withJar = wrong)
+    assertMentions(
+      output,
+      "step stock passed",
+      s"${wrong.getName} does not fit",
+      s"Use ${jar.getName} instead")
   }
 }

@@ -4,6 +4,7 @@ import java.io.{Closeable, IOException}
 
 import io.sluice.spark.SparkErrors.translated
 import io.sluice.spark.jni.{Native, NativeLibrary, NativeLog}
+import io.sluice.spark.storage.{NativeSplit, Storage}
 
 /**
  * Owns a native scan. Its lock keeps the handle from being used by two threads or after it is
@@ -15,7 +16,10 @@ private[spark] final class NativeScan(request: Array[Byte]) extends Closeable {
 
   private var consumer: Thread = _
 
-  def openSplit(split: Array[Byte]): Unit = call(Native.openSplit(_, split))
+  def queueSplit(split: NativeSplit): Unit = call(
+    Native.queueSplit(_, split.json, split.hadoop.orNull))
+
+  def openNextSplit(): Unit = call(Native.openNextSplit)
 
   /** The address of an ArrowArray that is valid until the next call or `close`, or 0 at the end. */
   def nextBatch(): Long = call { handle =>
@@ -23,7 +27,8 @@ private[spark] final class NativeScan(request: Array[Byte]) extends Closeable {
     Native.nextBatch(handle)
   }
 
-  def inferSchema(split: Array[Byte]): String = call(Native.inferSchema(_, split))
+  def inferSchema(split: NativeSplit): String = call(
+    Native.inferSchema(_, split.json, split.hadoop.orNull))
 
   /** In the order of `metricLabels`. They outlive `close`. */
   def metrics: Seq[Long] = synchronized(counters.toVector)

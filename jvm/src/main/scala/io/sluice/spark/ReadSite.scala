@@ -5,19 +5,23 @@ import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.util.CaseInsensitiveMap
 
+import io.sluice.spark.storage.Route
+
 /** Where a scan reads from and with what options, which is known before its query is. */
 private[spark] final class ReadSite(
     val session: SparkSession,
     val options: Map[String, String],
     roots: Seq[Path],
     val hadoopConf: Configuration) {
-  val storage: Storage = Storage.of(hadoopConf)
 
-  /** Why no file here can be read natively, if none can. */
-  val whyUnreachable: Option[String] = {
-    def whyNot(root: Path) =
-      storage.whyUnsupported(root.getFileSystem(hadoopConf).makeQualified(root))
-    roots.headOption.filter(_ => roots.forall(whyNot(_).nonEmpty)).flatMap(whyNot)
+  /** For EXPLAIN, unless every root is local. Each executor decides for itself, in the same way. */
+  lazy val remoteRoute: Option[String] = {
+    val choice = Route.choice(session.sessionState.conf)
+    val distinct =
+      roots.groupBy(root => (root.toUri.getScheme, root.toUri.getAuthority)).values.map(_.head)
+    val remote =
+      distinct.map(Route.of(_, hadoopConf, choice)).filterNot(_.isInstanceOf[Route.Local])
+    Some(remote.map(_.toString).toSeq.distinct.sorted.mkString("; ")).filter(_.nonEmpty)
   }
 }
 

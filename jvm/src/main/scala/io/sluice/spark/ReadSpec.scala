@@ -1,10 +1,12 @@
 package io.sluice.spark
 
-import org.apache.hadoop.conf.Configuration
+import org.apache.spark.sql.catalyst.FileSourceOptions
 import org.apache.spark.sql.execution.datasources.FileFormat
 import org.apache.spark.sql.execution.datasources.parquet.{ParquetFileFormat, ParquetUtils}
 import org.apache.spark.sql.sluice.SparkInternals
 import org.apache.spark.sql.types.StructType
+
+import io.sluice.spark.storage.{CompactConfiguration, Storage}
 
 /** A scan as the driver has planned it: native, or else left to Spark for a reason. */
 private[spark] final class ReadSpec(site: ReadSite, val query: ScanQuery) {
@@ -31,9 +33,9 @@ private[spark] final class ReadSpec(site: ReadSite, val query: ScanQuery) {
   def isColumnar: Boolean = request.isRight || isVectorized && query.isPlain
 
   private def checkedRequest(): Array[Byte] = {
-    val whyRows =
-      Some("Spark's vectorized reader is off for these columns").filterNot(_ => isVectorized)
-    whyRows.orElse(site.whyUnreachable).foreach(why => throw new SluiceUnsupportedException(why))
+    if (!isVectorized) {
+      throw new SluiceUnsupportedException("Spark's vectorized reader is off for these columns")
+    }
     if (conf.getConfString("spark.sql.files.archive.reader.enabled", "false").toBoolean) {
       throw new SluiceUnsupportedException("files in archives are not native")
     }
@@ -58,10 +60,12 @@ private[spark] final class ReadSpec(site: ReadSite, val query: ScanQuery) {
         .filter(SparkReader.skipsRightly(_, query.tableSchema))
         .flatMap(SparkInternals.sourceFilter),
       site.options + (FileFormat.OPTION_RETURNING_BATCH -> isVectorized.toString),
-      new Configuration(site.hadoopConf))
+      new CompactConfiguration(site.hadoopConf))
     val sparkReader =
       new SparkReader(query, read, isVectorized, conf.parquetVectorizedReaderBatchSize)
-    TaskSpec(query, request.toOption, site.storage, fallback, sparkReader)
+    val storage =
+      Storage(site.session, site.hadoopConf, new FileSourceOptions(site.options).ignoreCorruptFiles)
+    TaskSpec(query, request.toOption, storage, fallback, sparkReader)
   }
 }
 

@@ -10,6 +10,8 @@ import org.apache.spark.sql.execution.datasources.parquet.ParquetOptions
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.{MetadataBuilder, StructType}
 
+import io.sluice.spark.storage.StorageSettings
+
 /** Builds the request of the native library's `request.rs`. */
 private[spark] object ScanRequest {
   val FieldIdsKey: String = "spark.sql.parquet.fieldId.read.enabled"
@@ -44,6 +46,7 @@ private[spark] object ScanRequest {
         "sparkVersion" -> SPARK_VERSION,
         "schema" -> new RawValue(withDefaults(query.nativeSchema).json),
         "settings" -> settings,
+        "storage" -> StorageSettings.encoded(conf),
         "filter" -> conjunction(query.encodedFilters),
         "hint" -> conjunction(Predicates.canonical(query.hints).diff(query.encodedFilters)),
         "aggregation" -> query.aggregate.map(_.encoded),

@@ -6,13 +6,18 @@ import org.apache.hadoop.fs.{FileStatus, Path}
 import org.apache.parquet.HadoopReadOptions
 import org.apache.parquet.hadoop.{Footer, ParquetFileReader}
 import org.apache.parquet.hadoop.util.HadoopInputFile
+import org.apache.spark.paths.SparkPath
 import org.apache.spark.sql.SparkSession
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.execution.datasources.PartitionedFile
 import org.apache.spark.sql.execution.datasources.parquet._
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.sluice.SparkInternals
 import org.apache.spark.sql.types.{DataType, StructType}
 import org.apache.spark.util.SerializableConfiguration
 import org.slf4j.LoggerFactory
+
+import io.sluice.spark.storage.Storage
 
 /** Spark's schema inference, and our own footer reader for each file on which that fails. */
 private[spark] object SchemaInference {
@@ -47,7 +52,7 @@ private[spark] object SchemaInference {
       conf.getAllConfs,
       new SerializableConfiguration(hadoopConf),
       ScanRequest(ScanQuery(new StructType(), new StructType()), conf, options, hadoopConf),
-      Storage.of(hadoopConf),
+      Storage(session, hadoopConf, skipsCorruptFiles = false),
       parquetOptions.ignoreCorruptFiles)
     val paths = filesToRead(files.map(_.getPath), parquetOptions.mergeSchema, conf).map(_.toUri)
     val tasks = paths.size.min(session.sparkContext.defaultParallelism).max(1)
@@ -114,9 +119,10 @@ private final class FooterSchemas(
   }
 
   private def natively(path: Path): StructType = {
+    val file = PartitionedFile(InternalRow.empty, SparkPath.fromPath(path), 0, 0)
     val scan = new NativeScan(request)
     val json =
-      try scan.inferSchema(storage.split(path, 0, 0, None))
+      try scan.inferSchema(new storage.Splits().describe(file, None))
       finally scan.close()
     Placeholders.foundIn(DataType.fromJson(json).asInstanceOf[StructType], path.toString)
   }

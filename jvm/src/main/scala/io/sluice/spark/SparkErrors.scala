@@ -15,13 +15,15 @@ import io.sluice.spark.jni.NativeFailure
  * A failure that `ignoreCorruptFiles` must not hide. Spark skips a file for any RuntimeException
  * or IOException, and this is neither.
  */
-class SluiceException(condition: String, message: String)
+class SluiceException(condition: String, message: String, cause: Throwable)
     extends SparkException(
       s"[$condition] $message",
-      null,
+      cause,
       Some(condition),
       Map.empty[String, String],
-      Array.empty[QueryContext])
+      Array.empty[QueryContext]) {
+  def this(condition: String, message: String) = this(condition, message, null)
+}
 
 /** Something is not native. It reaches users only under `spark.sluice.fallback=error`. */
 final class SluiceUnsupportedException(val reason: String, val file: Option[String] = None)
@@ -58,7 +60,9 @@ private[spark] object SparkErrors {
           error.get("detail").asText + place("column").fold("")(name => s" (column $name)")
         new SluiceUnsupportedException(reason, place("file"))
       case "unreadable" => new SluiceException("SLUICE_UNREADABLE_COLUMN", message)
-      case "storage" => new SluiceException("SLUICE_STORAGE_FAILED", message)
+      case "storage" | "replaced" => new SluiceException("SLUICE_STORAGE_FAILED", message)
+// Spark's own exception for a kill would pass for a corrupt file.
+      case "killed" => new InterruptedException(message)
       case _ => new SluiceException("SLUICE_INTERNAL_ERROR", message)
     }
   }

@@ -2,6 +2,8 @@ package io.sluice.spark
 
 import java.io.Closeable
 
+import scala.util.Try
+
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.read.PartitionReader
 import org.apache.spark.sql.execution.datasources.PartitionedFile
@@ -12,8 +14,9 @@ import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
 
 import io.sluice.spark.jni.{ArrowArray, SluiceVector}
 
-/** Reads a task's splits one after another, each natively or else with Spark's reader. */
-private[spark] final class TaskReader(spec: TaskSpec) extends Closeable {
+/** Reads a task's splits, each natively or else with Spark's reader. They must be asked for in turn. */
+private[spark] final class TaskReader(spec: TaskSpec, files: IndexedSeq[PartitionedFile])
+    extends Closeable {
 
   /** Each output column is a native vector, or else has a position among the partition values. */
   private val outputs =
@@ -23,6 +26,11 @@ private[spark] final class TaskReader(spec: TaskSpec) extends Closeable {
   private val vectors = outputs.flatMap(_.left.toOption).toArray
   private var scan: Option[NativeScan] = None
   private var splitsLeftToSpark = 0L
+  private val splits = new spec.storage.Splits
+
+  /** The files from `next` until `queuedEnd` are in the native scan's queue. */
+  private var next = 0
+  private var queuedEnd = 0
 
   def batches(file: PartitionedFile): PartitionReader[ColumnarBatch] =
     spec.request.flatMap(openNatively(_, file)).getOrElse(leftToSpark.batches(file))
@@ -46,18 +54,36 @@ private[spark] final class TaskReader(spec: TaskSpec) extends Closeable {
       request: Array[Byte],
       file: PartitionedFile): Option[PartitionReader[ColumnarBatch]] =
     try {
+      val position = next
+      next += 1
+      if (!files.lift(position).exists(TaskReader.isSameSplit(_, file))) {
+        throw new SluiceException(
+          "SLUICE_INTERNAL_ERROR",
+          s"${file.toPath} was asked for out of turn.")
+      }
       val native = scan.getOrElse(new NativeScan(request))
       scan = Some(native)
-      val metadata = spec.query.metadata.map(_.dataType).collect { case fields: StructType =>
-        Literals.encode(FileMetadata.constants(fields, file), fields)
+      if (queuedEnd <= position) queue(native, position)
+      if (!spec.storage.isLocal(file)) {
+        // A file that cannot be described fails in its own turn.
+        val ahead = queuedEnd until files.size.min(next + TaskReader.MostFilesAhead)
+        ahead.forall(later => Try(queue(native, later)).isSuccess)
       }
-      native.openSplit(spec.storage.split(file.toPath, file.start, file.length, metadata))
+      native.openNextSplit()
       Some(new NativeBatches(native, file))
     } catch {
       case unsupported: SluiceUnsupportedException =>
         spec.fallback.permit(unsupported)
         None
     }
+
+  private def queue(native: NativeScan, position: Int): Unit = {
+    val metadata = spec.query.metadata.map(_.dataType).collect { case fields: StructType =>
+      Literals.encode(FileMetadata.constants(fields, files(position)), fields)
+    }
+    native.queueSplit(splits.describe(files(position), metadata))
+    queuedEnd = position + 1
+  }
 
   private final class NativeBatches(native: NativeScan, file: PartitionedFile)
       extends PartitionReader[ColumnarBatch] {
@@ -88,4 +114,9 @@ private[spark] final class TaskReader(spec: TaskSpec) extends Closeable {
 
 private[spark] object TaskReader {
   val SplitsLeftToSpark: String = "splits read by Spark"
+
+  private val MostFilesAhead = 32
+
+  def isSameSplit(a: PartitionedFile, b: PartitionedFile): Boolean =
+    a.start == b.start && a.filePath == b.filePath
 }

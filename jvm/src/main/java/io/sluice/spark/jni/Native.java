@@ -1,5 +1,7 @@
 package io.sluice.spark.jni;
 
+import org.apache.spark.TaskContext;
+
 /**
  * The exports of the native library. Messages are JSON in UTF-8.
  *
@@ -10,12 +12,19 @@ public final class Native {
 
   public static native long create(byte[] request, int logLevel) throws NativeFailure;
 
-  public static native void openSplit(long handle, byte[] split) throws NativeFailure;
+  /** Gives the native client its root certificates, in PEM. */
+  public static native void trust(byte[] roots) throws NativeFailure;
+
+  /** {@code file} is a HadoopFile, or null for a local split. */
+  public static native void queueSplit(long handle, byte[] split, Object file) throws NativeFailure;
+
+  public static native void openNextSplit(long handle) throws NativeFailure;
 
   /** The address of an ArrowArray that is valid until the next call or close, or 0 at the end. */
   public static native long nextBatch(long handle) throws NativeFailure;
 
-  public static native String inferSchema(long handle, byte[] split) throws NativeFailure;
+  public static native String inferSchema(long handle, byte[] split, Object file)
+      throws NativeFailure;
 
   /** One label per line, in the order of {@link #readMetrics}. */
   public static native String metricLabels() throws NativeFailure;
@@ -23,4 +32,10 @@ public final class Native {
   public static native void readMetrics(long handle, long[] values) throws NativeFailure;
 
   public static native void close(long handle) throws NativeFailure;
+
+  /** The native library asks this while it waits for storage. */
+  static boolean isTaskKilled() {
+    TaskContext task = TaskContext.get();
+    return task != null && task.isInterrupted();
+  }
 }

@@ -24,20 +24,24 @@ private[v1] final class FileReader(spec: TaskSpec, returnsBatches: Boolean, sess
       .toMap
 
   override def apply(file: PartitionedFile): Iterator[InternalRow] = {
-    val task = new TaskReader(spec)
+    val files = TaskFiles.of(file)
+    val task =
+      files.reader(spec, _.metrics.foreach { case (label, value) => counters(label).add(value) })
+    val finish = () => files.finish(file)
     try {
-      if (returnsBatches) results(task, task.batches(file))(Iterator.single)
-      else if (spec.request.isEmpty) results(task, task.rows(file))(Iterator.single)
-      else results(task, task.batches(file))(_.rowIterator.asScala)
+      if (returnsBatches) results(task.batches(file), finish)(Iterator.single)
+      else if (spec.request.isEmpty) results(task.rows(file), finish)(Iterator.single)
+      else results(task.batches(file), finish)(_.rowIterator.asScala)
     } catch {
       case failure: Throwable =>
-        task.close()
+        finish()
         throw failure
     }
   }
 
   /** Spark closes only an iterator that is Closeable, and may do so more than once. */
-  private def results[T](task: TaskReader, reader: PartitionReader[T])(unpack: T => Iterator[Any]) =
+  private def results[T](reader: PartitionReader[T], finish: () => Unit)(
+      unpack: T => Iterator[Any]) =
     new Iterator[Any] with Closeable {
       private var ready: Iterator[Any] = Iterator.empty
       private var isClosed = false
@@ -57,9 +61,8 @@ private[v1] final class FileReader(spec: TaskSpec, returnsBatches: Boolean, sess
 
       override def close(): Unit = if (!isClosed) {
         isClosed = true
-        task.metrics.foreach { case (label, value) => counters(label).add(value) }
         try reader.close()
-        finally task.close()
+        finally finish()
       }
     }.asInstanceOf[Iterator[InternalRow]]
 }

@@ -20,11 +20,13 @@ private[v1] sealed trait Decision
  * @param claimed conjuncts that have left Spark's Filter
  * @param hints conditions by which data may be skipped
  * @param unused columns that nothing above the scan reads any more
+ * @param remoteRoute how the files are reached, unless they are local
  */
 private[v1] final case class Native(
     claimed: Seq[Expression],
     hints: Seq[Expression],
-    unused: Set[String])
+    unused: Set[String],
+    remoteRoute: Option[String] = None)
     extends Decision
 
 private[v1] final case class LeftToSpark(reason: String) extends Decision
@@ -51,8 +53,9 @@ final class SluiceFileFormat private[v1] (
   /** EXPLAIN shows this as the scan's format. */
   override def toString: String = decision match {
     case Some(LeftToSpark(reason)) => s"Parquet, not Sluice: $reason"
-    case Some(Native(claimed, _, _)) if claimed.nonEmpty =>
-      s"Sluice, filtering ${claimed.mkString("[", ", ", "]")}"
+    case Some(Native(claimed, _, _, route)) =>
+      val filtering = if (claimed.isEmpty) "" else claimed.mkString(", filtering [", ", ", "]")
+      "Sluice" + route.fold("")(" via " + _) + filtering
     case _ => "Sluice"
   }
 
@@ -85,7 +88,7 @@ final class SluiceFileFormat private[v1] (
       hadoopConf)
     decision.getOrElse(Native(Nil, Nil, Set.empty)) match {
       case LeftToSpark(_) => sparks
-      case Native(claimed, planned, unused) =>
+      case Native(claimed, planned, unused, _) =>
         val stored = SluiceFileFormat.stored(requiredSchema)
         val hints = planned ++ filters.flatMap(new SourceFilters(stored).expression)
         val query = ScanQuery(

@@ -27,6 +27,7 @@ object Takeover extends Rule[SparkPlan] with PredicateHelper {
     extensions.injectColumnar(_ =>
       new ColumnarRule {
         override def preColumnarTransitions: Rule[SparkPlan] = Takeover
+        override def postColumnarTransitions: Rule[SparkPlan] = LookAhead
       })
   }
 
@@ -82,10 +83,13 @@ object Takeover extends Rule[SparkPlan] with PredicateHelper {
       partitionColumns = relation.partitionSchema)
     val (decision, remaining) = new ReadSpec(site, query).fallbackReason match {
       case Some(reason) => (LeftToSpark(reason), condition)
-      case None => claim(scan, condition.toSeq.flatMap(splitConjunctivePredicates), needed)
+      case None =>
+        val (native, remaining) =
+          claim(scan, condition.toSeq.flatMap(splitConjunctivePredicates), needed)
+        (native.copy(remoteRoute = site.remoteRoute), remaining)
     }
     val identity = decision match {
-      case Native(claimed, _, unused) =>
+      case Native(claimed, _, unused, _) =>
         Json.text(Seq(Predicates.canonical(claimed), unused.toSeq.sorted))
       case LeftToSpark(reason) => reason
     }
@@ -100,7 +104,7 @@ object Takeover extends Rule[SparkPlan] with PredicateHelper {
   private def claim(
       scan: FileSourceScanExec,
       conjuncts: Seq[Expression],
-      needed: AttributeSet): (Decision, Option[Expression]) = {
+      needed: AttributeSet): (Native, Option[Expression]) = {
     val names = SluiceFileFormat.stored(scan.requiredSchema).fieldNames.toSet
     val stored = scan.output.take(scan.requiredSchema.size).filter(column => names(column.name))
     val asStored = AttributeMap(stored.map(column => column -> column))

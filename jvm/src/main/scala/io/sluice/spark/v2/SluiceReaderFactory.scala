@@ -5,6 +5,7 @@ import org.apache.spark.sql.catalyst.{FileSourceOptions, InternalRow}
 import org.apache.spark.sql.connector.metric.CustomTaskMetric
 import org.apache.spark.sql.connector.read.{InputPartition, PartitionReader, PartitionReaderFactory}
 import org.apache.spark.sql.execution.datasources.{
+  FilePartition,
   PartitionedFile,
   SchemaColumnConvertNotSupportedException
 }
@@ -27,10 +28,11 @@ private[v2] final class SluiceReaderFactory(
   override def supportColumnarReads(partition: InputPartition): Boolean = isColumnar
 
   override def createReader(partition: InputPartition): PartitionReader[InternalRow] =
-    forTask(_.createReader(partition), noRows)
+    forTask(partition, _.createReader(partition), noRows)
 
   override def createColumnarReader(partition: InputPartition): PartitionReader[ColumnarBatch] =
     forTask(
+      partition,
       _.createColumnarReader(partition),
       noRows.map(row => new RowBatcher(Iterator(row), spec.query.outputSchema, 1).next()))
 
@@ -54,9 +56,10 @@ private[v2] final class SluiceReaderFactory(
     }
 
   private def forTask[T](
+      partition: InputPartition,
       loopOverFiles: PartitionReaderFactory => PartitionReader[T],
       first: Option[T]): PartitionReader[T] = {
-    val task = new TaskReader(spec)
+    val task = new TaskReader(spec, partition.asInstanceOf[FilePartition].files.toIndexedSeq)
     val files = loopOverFiles(new FilePartitionReaderFactory {
       override def options: FileSourceOptions = fileOptions
       override def buildReader(file: PartitionedFile): PartitionReader[InternalRow] =

@@ -99,7 +99,9 @@ final class SluiceScan private[v2] (
     (TaskReader.SplitsLeftToSpark +: native).map(new SluiceMetric(_)).toArray
   }
 
-  private def reader = spec.fallbackReason.fold("native")(reason => s"Spark's, because $reason")
+  private def reader =
+    spec.fallbackReason.fold("native" + site.remoteRoute.fold("")(", Storage: " + _))(reason =>
+      s"Spark's, because $reason")
 
   override def getMetaData(): Map[String, String] =
     super.getMetaData() ++ query.aggregate.map("PushedAggregate" -> _.toString) ++ query.limit.map(

@@ -29,7 +29,7 @@ private[v2] final class SluiceScanBuilder(
   private val pushdowns = new Pushdowns(conf)
 
   /** A scan that is sure to be left to Spark is faster if it promises nothing. */
-  private val mayBeNative = site.whyUnreachable.isEmpty && conf.parquetVectorizedReaderEnabled
+  private val mayBeNative = conf.parquetVectorizedReaderEnabled
   private val stored = StructType(dataSchema.filterNot(isPartitionColumn))
 
   private var claimed: Seq[Expression] = Nil

@@ -1,6 +1,7 @@
 package org.apache.spark.sql.sluice
 
 import org.apache.hadoop.fs.Path
+import org.apache.spark.TaskContext
 import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.errors.QueryExecutionErrors
 import org.apache.spark.sql.execution.datasources.DataSourceStrategy
@@ -17,6 +18,8 @@ object SparkInternals {
 
   def cannotReadFooter(file: Path, cause: Exception): Throwable =
     QueryExecutionErrors.cannotReadFooterForFileError(file, cause)
+
+  def setTaskContext(task: TaskContext): Unit = TaskContext.setTaskContext(task)
 
   def contains(schema: StructType, test: DataType => Boolean): Boolean =
     schema.existsRecursively(test)

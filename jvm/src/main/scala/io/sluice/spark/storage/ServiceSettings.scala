@@ -1,0 +1,56 @@
+package io.sluice.spark.storage
+
+import java.net.URI
+
+import scala.collection.JavaConverters._
+
+import org.apache.hadoop.conf.Configuration
+
+import io.sluice.spark.Json
+
+/** The `StoreConfig` of the native library's `request.rs`. Not a case class, which would print. */
+private[spark] final class StoreConfig(
+    service: String,
+    options: Map[String, String],
+    secrets: Map[String, String]) {
+  def encoded: Any = Json.obj("service" -> service, "options" -> options, "secrets" -> secrets)
+}
+
+/** What the native client understands of one of Hadoop's connectors. No reason quotes a value. */
+private[storage] trait ServiceSettings {
+  def schemes: Set[String]
+
+  /** The names of the stock classes. */
+  def fileSystems: Set[String]
+
+  /** The client for a bucket, or else why there is none. Its credentials are always given to it. */
+  def store(bucket: URI, conf: Configuration): Either[String, StoreConfig]
+
+  /** Why that client might not read as the connector does, if it might not. */
+  def doubt(bucket: URI, conf: Configuration): Option[String]
+
+  protected def value(conf: Configuration, key: String): Option[String] =
+    Option(conf.getTrimmed(key)).filter(_.nonEmpty)
+
+  /** A setting under `prefix` that has been changed and is not known, or one that no client follows. */
+  protected def unknownSetting(conf: Configuration, prefix: String)(
+      isKnown: String => Boolean): Option[String] = {
+    val changed = conf.getPropsWithPrefix(prefix).keySet.asScala.toSeq.sorted.filter { name =>
+      conf.getRaw(prefix + name) != ServiceSettings.defaults.getRaw(prefix + name)
+    }
+    val unknown = changed.filterNot(isKnown).map(prefix + _) ++
+      Seq("hadoop.security.credential.provider.path").filter(value(conf, _).nonEmpty) ++
+      Seq("http.proxyHost", "https.proxyHost", "socksProxyHost", "javax.net.ssl.keyStore").filter(
+        sys.props.contains) ++
+      sys.env.keys.filter(_.matches("(?i)(https?|all)_proxy"))
+    unknown.headOption.map(name => s"$name is set")
+  }
+}
+
+private object ServiceSettings {
+  private lazy val defaults = {
+    val conf = new Configuration(false)
+    conf.addResource("core-default.xml")
+    conf
+  }
+}

@@ -1,0 +1,49 @@
+package io.sluice.spark.v1
+
+import org.apache.spark.TaskContext
+import org.apache.spark.sql.execution.datasources.PartitionedFile
+
+import io.sluice.spark.{TaskReader, TaskSpec}
+
+/** Files that Spark will ask for in turn, and the one reader that they share. */
+private[v1] final class TaskFiles private (files: IndexedSeq[PartitionedFile]) {
+  private var opened: Option[(TaskReader, TaskReader => Unit)] = None
+
+  /** `report` is called once, before the reader is closed. */
+  def reader(spec: TaskSpec, report: TaskReader => Unit): TaskReader = synchronized {
+    if (opened.isEmpty) {
+      opened = Some((new TaskReader(spec, files), report))
+      if (files.size > 1) TaskContext.get().addTaskCompletionListener[Unit](_ => close())
+    }
+    opened.get._1
+  }
+
+  def finish(file: PartitionedFile): Unit = if (TaskReader.isSameSplit(file, files.last)) close()
+
+  private def close(): Unit = synchronized {
+    opened.foreach { case (reader, report) =>
+      try report(reader)
+      finally reader.close()
+    }
+    opened = None
+  }
+}
+
+private[v1] object TaskFiles {
+
+  /** Spark carries these values with a file, and looks up only those that a query names. */
+  private val Key = "sluice.task"
+
+  def link(files: IndexedSeq[PartitionedFile]): IndexedSeq[PartitionedFile] = {
+    val all = new TaskFiles(files)
+    files.map(file =>
+      file.copy(otherConstantMetadataColumnValues =
+        file.otherConstantMetadataColumnValues + (Key -> all)))
+  }
+
+  /** A file that has not been linked is on its own. */
+  def of(file: PartitionedFile): TaskFiles =
+    file.otherConstantMetadataColumnValues
+      .get(Key)
+      .fold(new TaskFiles(Vector(file)))(_.asInstanceOf[TaskFiles])
+}

@@ -1,0 +1,53 @@
+//! What a scan needs from the JVM that it runs in.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use crate::calendar::Calendars;
+use crate::error::Error;
+
+pub struct Host {
+    pub calendars: Box<dyn Calendars>,
+    /// Asked on the task's thread, while it waits for a fetch.
+    pub is_killed: Box<dyn Fn() -> bool + Send + Sync>,
+}
+
+/// Tells a file from one that has taken its place.
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct Version {
+    pub size: u64,
+    pub tag: String,
+    /// False while a later file could still get the same tag, as it can from a coarse clock.
+    pub is_settled: bool,
+}
+
+/// A file behind Hadoop's `FileSystem`. Every call may block, and any thread may make it.
+pub trait HadoopFile: Send + Sync {
+    /// The version at the first call.
+    fn version(&self, call: u64) -> Result<Version, FailedCall>;
+
+    /// Exactly `len` bytes of that version.
+    fn read(&self, call: u64, start: u64, len: usize) -> Result<Vec<u8>, FailedCall>;
+
+    /// Asks the call with that number to stop, if it is running.
+    fn cancel(&self, call: u64);
+}
+
+pub struct FailedCall {
+    pub error: Error,
+    /// Whether the same call may yet succeed.
+    pub is_transient: bool,
+}
+
+/// An exception that was caught on one thread, to be thrown again on the task's.
+#[derive(Clone, Debug)]
+pub struct Thrown(pub Arc<dyn Any + Send + Sync>);
+
+impl PartialEq for Thrown {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}

@@ -1,0 +1,42 @@
+//! The bytes of a column chunk that a scan will want, for storage that fetches ahead.
+
+use super::footer::Chunk;
+use super::{bloom, offset_index};
+use crate::error::Result;
+use crate::filter::Ranges;
+use crate::request::Skipping;
+use crate::storage::{Lane, Source};
+
+/// A larger bloom filter is probed block by block.
+const MOST_BLOOM_BYTES: u64 = 1 << 20;
+
+/// The dictionary, and the pages that hold any of `wanted` among the chunk's `rows`.
+pub fn data(source: &dyn Source, chunk: &Chunk, rows: usize, wanted: &Ranges) -> Result<Lane> {
+    if wanted.is_empty() {
+        return Ok(Lane::new());
+    }
+    let Some(place) = chunk.offset_index.clone().filter(|_| wanted.count() < rows) else {
+        return Ok(Lane::from([chunk.bytes()]));
+    };
+    let pages = offset_index::read(source, place)?;
+    let ends = pages.iter().skip(1).map(|page| page.first_row).chain([rows]);
+    let dictionary = pages.first().map(|first| chunk.start()..first.bytes.start);
+    let read = pages.iter().zip(ends).filter(|(page, end)| {
+        // In a list, a row is known to be whole only once the next one starts.
+        let from = page.first_row.saturating_sub((chunk.values > rows as u64).into());
+        wanted.inside(from..*end).next().is_some()
+    });
+    Ok(dictionary.into_iter().chain(read.map(|(page, _)| page.bytes.clone())).collect())
+}
+
+pub fn evidence(chunk: &Chunk, method: Skipping) -> Lane {
+    Lane::from_iter(match method {
+        Skipping::Statistics => None,
+        Skipping::Dictionaries => chunk.is_all_dictionary().then(|| chunk.dictionary_bytes()),
+        Skipping::Blooms => chunk.bloom_offset.map(|offset| {
+            let len = chunk.bloom_bytes.filter(|len| *len <= MOST_BLOOM_BYTES).unwrap_or(0);
+            offset..offset + len.max(bloom::HEADER_BYTES)
+        }),
+        Skipping::Pages => chunk.column_index.clone(),
+    })
+}

@@ -1,0 +1,199 @@
+//! The row-group loop over one split.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+
+use crate::aggregate::Aggregator;
+use crate::assemble::struct_array;
+use crate::error::{Error, Result};
+use crate::filter::{Filter, Ranges, Skipper};
+use crate::format::{DataFile, RowGroup};
+use crate::literal::Literal;
+use crate::metrics::Metric;
+use crate::parquet::ParquetFile;
+use crate::plan::ReadPlan;
+use crate::request::{Skipping, Split};
+use crate::row_group::GroupReader;
+use crate::scan::{Context, Scan};
+use crate::storage::{Prefetch, Source};
+
+/// Spark can kill a task only between batches, so one comes after this many steps, even if empty.
+const STEPS_PER_BATCH: usize = 256;
+
+pub struct SplitReader {
+    name: String,
+    context: Arc<Context>,
+    source: Arc<dyn Source>,
+    file: Box<dyn DataFile>,
+    plan: ReadPlan,
+    /// Not opened yet. The first `announced` of them have been announced to the source.
+    groups: VecDeque<RowGroup>,
+    announced: usize,
+    current: Option<GroupReader>,
+    rows_wanted: usize,
+    aggregator: Option<Aggregator>,
+    /// Held back while the aggregates of the rows before it are returned, because Spark keeps
+    /// those rows when it skips the rest of a corrupt file.
+    failure: Option<Error>,
+}
+
+impl SplitReader {
+    /// Plans a split from its footer. Only here can a file turn out to be unsupported, and every
+    /// split of a file gets the same verdict.
+    pub fn plan(scan: &Scan, split: &Split, source: Arc<dyn Source>) -> Result<Self> {
+        let Scan { query, context } = scan;
+        let file = Box::new(ParquetFile::open(source.clone(), context.clone())?);
+        let plan = ReadPlan::new(query, &split.metadata, file.as_ref(), context)?;
+        let groups = file.row_groups(split.start..split.start.saturating_add(split.length))?;
+        let aggregator = query.aggregation.as_ref().map(|a| Aggregator::new(a, &query.schema));
+        tracing::debug!(
+            "reading {} leaves in {} row groups of {}",
+            plan.reads.len(),
+            groups.len(),
+            split.name
+        );
+        Ok(Self {
+            name: split.name.clone(),
+            context: context.clone(),
+            source,
+            file,
+            plan,
+            groups: groups.into(),
+            announced: 0,
+            current: None,
+            rows_wanted: query.limit.unwrap_or(usize::MAX),
+            aggregator: aggregator.transpose()?,
+            failure: None,
+        })
+    }
+
+    pub fn next_batch(&mut self) -> Result<Option<ArrayRef>> {
+        let metrics = self.context.metrics.clone();
+        let batch = match self.failure.take() {
+            Some(failure) => Err(failure),
+            None => metrics.time_decoding(|| self.advance()),
+        };
+        let batch = match (batch, &mut self.aggregator) {
+            (Err(failure), Some(aggregator)) if !aggregator.is_empty() && !failure.is_java() => {
+                self.failure = Some(failure);
+                aggregator.flush()
+            }
+            (batch, _) => batch,
+        };
+        let batch = batch.map_err(|error| error.in_file(&self.name))?;
+        metrics.add(Metric::RowsReturned, batch.as_ref().map_or(0, |batch| batch.len() as u64));
+        Ok(batch)
+    }
+
+    fn advance(&mut self) -> Result<Option<ArrayRef>> {
+        for _ in 0..STEPS_PER_BATCH {
+            if self.rows_wanted == 0 {
+                return Ok(None);
+            }
+            let Some(group) = self.current.as_mut().filter(|group| !group.is_done()) else {
+                self.current = None;
+                match self.groups.pop_front() {
+                    Some(group) => self.current = self.open_group(group)?,
+                    None => return self.aggregator.as_mut().map_or(Ok(None), Aggregator::flush),
+                }
+                continue;
+            };
+            let Some(batch) = group.next_batch(&self.plan, &self.context, self.rows_wanted)? else {
+                continue;
+            };
+            let Some(aggregator) = &mut self.aggregator else {
+                self.rows_wanted = self.rows_wanted.saturating_sub(batch.len());
+                return Ok(Some(batch));
+            };
+            aggregator.add(&batch)?;
+            if aggregator.is_full() {
+                return aggregator.flush();
+            }
+        }
+        struct_array(Vec::new(), None, 0).map(Some)
+    }
+
+    /// None if the footer gives all that is needed of the row group.
+    fn open_group(&mut self, group: RowGroup) -> Result<Option<GroupReader>> {
+        let skipper = Skipper::new(self.file.as_ref(), group, &self.plan.reads, &self.context)?;
+        let conjuncts = skipper.undecided(&self.plan.conjuncts)?;
+        let prefetch = self.source.prefetch();
+        if let Some(prefetch) = prefetch {
+            prefetch.enter(group.index);
+            if self.announced == 0 {
+                self.announce(prefetch, group)?;
+            }
+            self.announced = self.announced.saturating_sub(1);
+        }
+        let results = self.results_in_footer(group, &conjuncts)?;
+        if let Some((aggregator, results)) = self.aggregator.as_mut().zip(results) {
+            aggregator.add_results(results)?;
+            self.context.metrics.add(Metric::GroupsAnsweredByFooter, 1);
+            return Ok(None);
+        }
+        let reader = GroupReader::open(&skipper, &conjuncts, &self.plan.hints)?;
+        if let Some(prefetch) = prefetch {
+            if skipper.may_keep_any(&Filter::All([&conjuncts[..], &self.plan.hints].concat()))? {
+                self.context.fetcher.note_density(reader.candidates().count() * 2 > group.rows);
+                self.expect_rows(prefetch, group, reader.candidates())?;
+            }
+            self.announce_ahead();
+        }
+        Ok(Some(reader))
+    }
+
+    fn results_in_footer(
+        &self,
+        group: RowGroup,
+        conjuncts: &[Filter],
+    ) -> Result<Option<Vec<Literal>>> {
+        let Some(aggregator) = self.aggregator.as_ref().filter(|_| conjuncts.is_empty()) else {
+            return Ok(None);
+        };
+        let trusts_statistics = self.context.settings.skipping.contains(&Skipping::Statistics);
+        aggregator.results_in_footer(self.file.as_ref(), group, &self.plan, trusts_statistics)
+    }
+
+    /// Announces the coming row groups while there is room to fetch them. True once none is left.
+    pub fn announce_ahead(&mut self) -> bool {
+        let Some(prefetch) = self.source.prefetch() else { return true };
+        while let Some(group) = self.groups.get(self.announced) {
+            // Whatever is wrong with a row group is raised again in its turn.
+            if !self.context.fetcher.has_room() || self.announce(prefetch, *group).is_err() {
+                return false;
+            }
+            self.announced += 1;
+        }
+        true
+    }
+
+    /// Goes by the footer alone. Where other evidence may yet rule rows out, the data is fetched
+    /// only if that has lately failed to.
+    fn announce(&self, prefetch: &dyn Prefetch, group: RowGroup) -> Result<()> {
+        let skipper = Skipper::new(self.file.as_ref(), group, &self.plan.reads, &self.context)?;
+        let conjuncts = skipper.undecided(&self.plan.conjuncts)?;
+        let tests = [conjuncts.clone(), skipper.undecided(&self.plan.hints)?].concat();
+        let (is_filtered, filter) = (!tests.is_empty(), Filter::All(tests));
+        if !skipper.may_keep_any(&filter)? || self.results_in_footer(group, &conjuncts)?.is_some() {
+            return Ok(());
+        }
+        if !is_filtered || self.context.fetcher.expects_density() {
+            self.expect_rows(prefetch, group, &Ranges::first_rows(group.rows))?;
+        }
+        if is_filtered {
+            prefetch.expect(group.index, skipper.evidence(&filter)?);
+        }
+        Ok(())
+    }
+
+    fn expect_rows(&self, prefetch: &dyn Prefetch, group: RowGroup, rows: &Ranges) -> Result<()> {
+        let lanes = self.plan.reads.iter().map(|read| {
+            let lane = self.file.data_lane(group, read.request.leaf, rows);
+            lane.map_err(|error| error.in_column(&read.name))
+        });
+        prefetch.expect(group.index, lanes.collect::<Result<_>>()?);
+        Ok(())
+    }
+}

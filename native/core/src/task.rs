@@ -1,0 +1,165 @@
+//! A task's splits: one is read while the next are opened, planned and fetched.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+
+use crate::error::{Error, Result};
+use crate::metrics::Metric;
+use crate::parquet::ParquetFile;
+use crate::request::{Location, Split};
+use crate::scan::Scan;
+use crate::split::SplitReader;
+use crate::storage::remote::{Footers, Opening, RemoteFile};
+use crate::storage::{Source, open_local};
+
+/// For each split that has been opened, so that a task that stops early has fetched little.
+const FILES_AHEAD: usize = 4;
+
+pub struct Task {
+    pub scan: Scan,
+    upcoming: VecDeque<Upcoming>,
+    current: Option<SplitReader>,
+    queued: usize,
+    opened: usize,
+}
+
+struct Upcoming {
+    /// Counts the task's splits from 0.
+    number: usize,
+    split: Split,
+    progress: Progress,
+}
+
+enum Progress {
+    Named,
+    Opening(Opening),
+    /// A failure waits for its split's turn.
+    Planned(Result<(Arc<RemoteFile>, Result<Box<SplitReader>>)>),
+}
+
+impl Task {
+    pub fn new(scan: Scan) -> Self {
+        Self { scan, upcoming: VecDeque::new(), current: None, queued: 0, opened: 0 }
+    }
+
+    /// Adds a split after those queued before.
+    pub fn queue(&mut self, split: Split) {
+        self.upcoming.push_back(Upcoming { number: self.queued, split, progress: Progress::Named });
+        self.queued += 1;
+    }
+
+    /// Leaves the split that is being read for the first in the queue.
+    pub fn open_next(&mut self) -> Result<()> {
+        self.current = None;
+        self.opened += 1;
+        let metrics = self.scan.context.metrics.clone();
+        let reader = metrics.time_decoding(|| {
+            self.look_ahead();
+            let next = self.upcoming.pop_front().ok_or_else(|| Error::bug("no split is queued"))?;
+            let name = next.split.name.clone();
+            self.open(next).map_err(|error| error.in_file(&name))
+        })?;
+        metrics.add(Metric::SplitsRead, 1);
+        self.current = Some(reader);
+        Ok(())
+    }
+
+    /// The open split's next rows, as a struct array with one child per output column. An empty one
+    /// has none.
+    pub fn next_batch(&mut self) -> Result<Option<ArrayRef>> {
+        // Taken, so that a split that has failed or panicked is never read again.
+        let Some(mut split) = self.current.take() else { return Ok(None) };
+        let batch = split.next_batch()?;
+        if batch.is_some() {
+            self.current = Some(split);
+            self.look_ahead();
+        }
+        Ok(batch)
+    }
+
+    /// Reads the footer of a file that is not in the queue.
+    pub fn open_file(&self, split: &Split) -> Result<ParquetFile> {
+        let source = match &split.location {
+            Location::Local { path, checksums } => self.local(path, checksums),
+            Location::Remote { .. } => self.remote_afresh(split, 0).map(|file| file as _),
+        };
+        let file = source.and_then(|source| ParquetFile::open(source, self.scan.context.clone()));
+        file.map_err(|error| error.in_file(&split.name))
+    }
+
+    fn local(&self, path: &str, checksums: &Option<String>) -> Result<Arc<dyn Source>> {
+        open_local(path, checksums.as_deref(), &self.scan.context.metrics)
+    }
+
+    fn remote_afresh(&self, split: &Split, number: usize) -> Result<Arc<RemoteFile>> {
+        Opening::start(&self.scan.context.fetcher, split, number, Footers::Fetch)?.finish()
+    }
+
+    fn open(&self, Upcoming { number, split, progress }: Upcoming) -> Result<SplitReader> {
+        let (file, mut reader) = match (&split.location, progress) {
+            (Location::Local { path, checksums }, _) => {
+                return SplitReader::plan(&self.scan, &split, self.local(path, checksums)?);
+            }
+            (_, Progress::Named) => {
+                let opening =
+                    Opening::start(&self.scan.context.fetcher, &split, number, Footers::Reuse);
+                plan(&self.scan, &split, opening?)?
+            }
+            (_, Progress::Opening(opening)) => plan(&self.scan, &split, opening)?,
+            (_, Progress::Planned(planned)) => planned?,
+        };
+        if let Ok(reader) = &mut reader {
+            reader.announce_ahead();
+        }
+        if file.is_current()? {
+            return reader.map(|reader| *reader);
+        }
+        drop((file, reader));
+        SplitReader::plan(&self.scan, &split, self.remote_afresh(&split, number)?)
+    }
+
+    /// Never waits for a file, except for the rest of a footer that was longer than expected.
+    fn look_ahead(&mut self) {
+        let fetcher = &self.scan.context.fetcher;
+        fetcher.start_what_fits();
+        let mut is_all_announced = self.current.as_mut().is_none_or(SplitReader::announce_ahead);
+        for next in self.upcoming.iter_mut().take(self.opened * FILES_AHEAD) {
+            let Upcoming { number, split, progress } = next;
+            if matches!(split.location, Location::Local { .. }) {
+                continue;
+            }
+            *progress = match std::mem::replace(progress, Progress::Named) {
+                Progress::Named if is_all_announced && fetcher.has_room() => {
+                    match Opening::start(fetcher, split, *number, Footers::Reuse) {
+                        Ok(opening) => Progress::Opening(opening),
+                        Err(error) => Progress::Planned(Err(error)),
+                    }
+                }
+                Progress::Named => return,
+                other => other,
+            };
+            *progress = match std::mem::replace(progress, Progress::Named) {
+                Progress::Opening(opening) if opening.has_arrived() => {
+                    Progress::Planned(plan(&self.scan, split, opening))
+                }
+                other => other,
+            };
+            if let Progress::Planned(Ok((_, Ok(reader)))) = progress {
+                is_all_announced = is_all_announced && reader.announce_ahead();
+            }
+        }
+    }
+}
+
+/// What a cached footer says, even that it is at fault, counts only once the file proves current.
+fn plan(
+    scan: &Scan,
+    split: &Split,
+    opening: Opening,
+) -> Result<(Arc<RemoteFile>, Result<Box<SplitReader>>)> {
+    let file = opening.finish()?;
+    let reader = SplitReader::plan(scan, split, file.clone());
+    Ok((file, reader.map(Box::new)))
+}
