@@ -1,6 +1,7 @@
 //! The exports behind `io.sluice.spark.jni.Native`. Each unwraps its arguments and calls safe code
 //! inside [`guarded`], so that no error or panic crosses the boundary.
 
+mod allocator;
 mod calendars;
 mod failure;
 mod hadoop;
@@ -20,9 +21,6 @@ use calendars::JvmCalendars;
 use failure::{Failure, guarded};
 use hadoop::JvmFile;
 use task_scan::TaskScan;
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// A boxed [`TaskScan`], as the JVM holds it. `NativeScan` passes only a handle that `create`
 /// returned and `close` has not taken, and never from two threads at once.
@@ -169,4 +167,12 @@ pub extern "system" fn Java_io_sluice_spark_jni_Native_close<'local>(
         handle.free();
         Ok(())
     })
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn Java_io_sluice_spark_jni_Native_takePeakBytes<'local>(
+    _: EnvUnowned<'local>,
+    _: JClass<'local>,
+) -> jlong {
+    allocator::take_peak() as jlong
 }

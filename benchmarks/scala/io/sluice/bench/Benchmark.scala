@@ -1,70 +1,104 @@
 package io.sluice.bench
 
 import java.io.File
+import java.nio.file.Files
 
 import org.apache.spark.SPARK_VERSION
-import org.apache.spark.sql.DataFrame
 
-/** Arguments: the directory for the data, and then the names of the rows to run, or none for all. */
+import io.sluice.bench.Engine._
+import io.sluice.harness.{Proxy, S3Server}
+
+/**
+ * Arguments, of which the last two are lists with commas: the directory for the data, the rows or
+ * sections to run, and the engines. An empty list means all.
+ */
 object Benchmark {
-  private val WarmUps = 3
-  private val Runs = 5
-
-  /** A data source, and the value of `spark.sluice.disable` to run it with. */
-  private final case class Engine(format: String, disabled: String = "")
-  private val (spark, sluice) = (Engine("parquet"), Engine("sluice"))
-
   def main(arguments: Array[String]): Unit = {
-    val (names, all) = (arguments.tail.toSet, Workload.All :+ Workload.KeepsMost)
+    def names(index: Int) = arguments(index).split(',').filter(_.nonEmpty).toSet
+    val known = Workload.Sections.flatMap { case (section, rows) => section +: rows.map(_.name) }
     require(
-      names.subsetOf(all.map(_.name).toSet),
-      s"The rows are ${all.map(_.name).mkString(", ")}.")
-    val stopwatch = new Stopwatch
-    val tables = new Tables(stopwatch.spark, new File(arguments.head), stopwatch.cores)
-    val workloads = all.filter(workload => names.isEmpty || names(workload.name))
-    val paths = workloads.map(workload => workload -> tables.path(workload.table)).toMap
+      names(1).forall(known.contains),
+      s"The sections and their rows are ${known.mkString(", ")}.")
+    new Benchmark(new File(arguments(0)), names(1), names(2)).run()
+  }
+}
 
+private final class Benchmark(directory: File, rowNames: Set[String], engineNames: Set[String]) {
+  private val LatencyMillis = 30L
+
+  private val stopwatch = new Stopwatch(
+    Map(
+      "spark.sql.extensions" -> "io.sluice.spark.SluiceExtensions",
+      "spark.sluice.enabled" -> "false",
+      // Comet switches itself off without memory outside the heap, or else wants its own shuffle.
+      "spark.memory.offHeap.enabled" -> "true",
+      "spark.memory.offHeap.size" -> "4g",
+      "spark.comet.shuffle.enabled" -> "false",
+      "spark.comet.enabled" -> "false") ++ Some("spark.plugins" -> "org.apache.spark.CometPlugin")
+      .filter(_ => hasComet))
+  private val tables = new Tables(stopwatch.spark, directory, stopwatch.cores)
+  private val thorough = new Contest(stopwatch, tables.path, warmUps = 3, runs = 5)
+  private val brief = new Contest(stopwatch, tables.path, warmUps = 1, runs = 3)
+  private val ours = Seq(Spark, Source, Takeover)
+
+  def run(): Unit = {
     println(
-      s"Spark $SPARK_VERSION on ${stopwatch.cores} cores. Median of $Runs runs ± half their range, in ms.")
-    def table(title: String, baseline: (String, Engine), rows: Seq[Workload]): Unit =
-      if (rows.nonEmpty) {
-        println(f"\n$title%-12s ${baseline._1}%14s ${"Sluice"}%14s ${"speed-up"}%9s")
-        val speedUps = rows.map(workload =>
-          measure(workload, paths(workload), Seq(baseline._2, sluice), stopwatch))
-        val mean = math.exp(speedUps.map(math.log).sum / speedUps.size)
-        if (rows.size > 1) println(f"${"geometric mean"}%-42s $mean%8.2f×")
-      }
-    val (control, measured) = workloads.partition(_ == Workload.KeepsMost)
-    table("scan", "Spark" -> spark, measured.filter(_.isScan))
-    table("query", "Spark" -> spark, measured.filterNot(_.isScan))
-    table("control", "filtering off" -> sluice.copy(disabled = "filters"), control)
+      s"Spark $SPARK_VERSION on ${stopwatch.cores} cores. Times are in ms: the median ± half the range.")
+    val peers = if (hasComet) Seq(CometScan, CometRowFilter, Comet) else Nil
+    section("twelve", thorough, ours ++ peers :+ Replay).foreach { report =>
+      println(s"\nCPU time, and the rise in resident memory\n\n${report.costs}")
+      Files.write(
+        new File(directory.getParentFile, "bench.svg").toPath,
+        report.chart.getBytes("UTF-8"))
+    }
+    section("shapes", thorough, ours)
+    section(
+      "control",
+      thorough,
+      Seq(Source.also("Filtering off", "spark.sluice.disable" -> "filters"), Source))
+    section("scale", brief, Seq(Source)).foreach(report =>
+      println(s"\nPeak native memory\n\n${report.nativeMemory}"))
+    section("tpch", brief, Seq(Spark, Takeover))
+    if (chosen("s3").nonEmpty) overS3()
     stopwatch.spark.stop()
   }
 
-  /** Prints a row, and returns the second engine's speed-up over the first. */
-  private def measure(
-      workload: Workload,
-      path: String,
-      engines: Seq[Engine],
-      stopwatch: Stopwatch): Double = {
-    val frames = engines.map(engine => stopwatch.spark.read.format(engine.format).load(path))
-    // The engines take turns, so that a slow spell of the machine falls on both.
-    def inTurn[T](work: DataFrame => T) = engines.zip(frames).map { case (engine, frame) =>
-      stopwatch.spark.conf.set("spark.sluice.disable", engine.disabled)
-      stopwatch.time(work(frame))
+  private def overS3(): Unit = {
+    val server = new S3Server
+    val proxy = new Proxy(server.port, LatencyMillis)
+    def uploaded(table: String) = server.upload(new File(tables.path(table)), table)
+    val contest = new Contest(
+      stopwatch,
+      uploaded,
+      warmUps = 1,
+      runs = 3,
+      () => (proxy.requests.get, proxy.bytes.get))
+    val viaHadoop = ours.tail.map(engine =>
+      engine.also(s"${engine.name}, Hadoop", "spark.sluice.storage.route" -> "hadoop"))
+    stopwatch.withSettings(S3Server.settings(proxy.port)) {
+      section("s3", contest, ours ++ viaHadoop).foreach(report =>
+        println(s"\nRequests and bytes\n\n${report.traffic}"))
     }
-    val answers = inTurn(workload.answer).map(_.answer)
-    require(answers.distinct.size == 1, s"The answers to ${workload.name} differ: $answers")
-    val rounds = Seq.fill(WarmUps + Runs)(inTurn(workload.run))
-    if (workload.isScan) {
-      val tableRows = frames.head.count()
-      require(rounds.flatten.forall(_.rows == tableRows), "Some rows did not reach Spark.")
-    }
-    val times = rounds.drop(WarmUps).transpose.map(_.map(_.millis).sorted)
-    val medians = times.map(_(Runs / 2))
-    val cells =
-      times.map(sorted => f"${sorted(Runs / 2)}%7.0f ± ${(sorted.last - sorted.head) / 2}%4.0f")
-    println(f"${workload.name}%-12s ${cells.mkString(" ")} ${medians(0) / medians(1)}%8.2f×")
-    medians(0) / medians(1)
   }
+
+  private def chosen(section: String) =
+    Workload.Sections.toMap
+      .apply(section)
+      .filter(row => rowNames.isEmpty || rowNames(section) || rowNames(row.name))
+
+  private def section(name: String, contest: Contest, entrants: Seq[Engine]): Option[Report] =
+    Some(chosen(name)).filter(_.nonEmpty).map { workloads =>
+      val engines = entrants.filter { engine =>
+        engine == entrants.head || engineNames.isEmpty || engineNames.exists(
+          engine.name.toLowerCase.startsWith)
+      }
+      val rows = workloads.map { workload =>
+        val fitting = engines.filter(engine =>
+          (engine != Replay || workload.isScan) && (engine != CometRowFilter || workload.isFiltered))
+        workload.name -> contest(workload, fitting)
+      }
+      val report = new Report(engines, rows)
+      println(s"\n## $name\n\n${report.times}")
+      report
+    }
 }

@@ -1,13 +1,19 @@
 package io.sluice.bench
 
+import java.lang.management.ManagementFactory
+import java.nio.file.{Files, Paths}
+
+import scala.collection.JavaConverters._
+
+import com.sun.management.OperatingSystemMXBean
 import org.apache.spark.sluice.TaskInput
 import org.apache.spark.sql.SparkSession
 
 /** One run of a query. `rows` and `bytes` are what its scans delivered and read. */
-final case class Run[T](answer: T, millis: Double, rows: Long, bytes: Long)
+final case class Run[T](answer: T, millis: Double, cpuSeconds: Double, rows: Long, bytes: Long)
 
 /** A local Spark on every core, and the timing of queries in it. */
-final class Stopwatch {
+final class Stopwatch(settings: Map[String, String] = Map.empty) {
   val cores: Int = Runtime.getRuntime.availableProcessors
 
   val spark: SparkSession = SparkSession
@@ -18,16 +24,45 @@ final class Stopwatch {
     .config("spark.sql.files.maxPartitionBytes", "1g")
     .config("spark.sql.files.minPartitionNum", cores.toLong)
     .config("spark.sluice.fallback", "error")
+    .config(settings)
     .getOrCreate()
 
   private val input = new TaskInput(spark.sparkContext)
+  private val system = ManagementFactory.getPlatformMXBean(classOf[OperatingSystemMXBean])
 
   def time[T](query: => T): Run[T] = {
     val (rowsBefore, bytesBefore) = input.totals()
-    val start = System.nanoTime()
+    val (start, cpuBefore) = (System.nanoTime(), system.getProcessCpuTime)
     val answer = query
-    val millis = (System.nanoTime() - start) / 1e6
+    val (millis, cpu) =
+      ((System.nanoTime() - start) / 1e6, (system.getProcessCpuTime - cpuBefore) / 1e9)
     val (rows, bytes) = input.totals()
-    Run(answer, millis, rows - rowsBefore, bytes - bytesBefore)
+    Run(answer, millis, cpu, rows - rowsBefore, bytes - bytesBefore)
+  }
+
+  def withSettings[T](settings: Map[String, String])(body: => T): T = {
+    val before = spark.conf.getAll
+    settings.foreach { case (key, value) => spark.conf.set(key, value) }
+    try body
+    finally
+      settings.keys.foreach(key =>
+        before.get(key).fold(spark.conf.unset(key))(spark.conf.set(key, _)))
+  }
+}
+
+/** Linux's account of this process's memory. The heap is resident from the start. */
+object ResidentMemory {
+
+  /** How far it rose above its level at the start of `body`, in MB. */
+  def riseDuring[T](body: => T): (T, Double) = {
+    Files.write(Paths.get("/proc/self/clear_refs"), "5".getBytes("US-ASCII"))
+    val before = megabytes("VmRSS")
+    val result = body
+    (result, (megabytes("VmHWM") - before).max(0))
+  }
+
+  private def megabytes(field: String) = {
+    val line = Files.readAllLines(Paths.get("/proc/self/status")).asScala.find(_.startsWith(field))
+    line.get.filter(_.isDigit).toDouble / 1024
   }
 }

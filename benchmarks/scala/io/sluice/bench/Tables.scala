@@ -2,6 +2,7 @@ package io.sluice.bench
 
 import java.io.File
 import java.math.BigDecimal
+import java.nio.file.Files
 import java.time.LocalDate
 
 import scala.collection.JavaConverters._
@@ -10,10 +11,27 @@ import io.trino.tpch.LineItemGenerator
 import org.apache.spark.sql.{DataFrame, Row, SparkSession}
 import org.apache.spark.sql.types.StructType
 
+import io.sluice.harness.Tpch
+
 /** The benchmark's data, written by Spark with its default settings when first asked for. */
 final class Tables(spark: SparkSession, directory: File, files: Int) {
 
-  def path(table: String): String = {
+  def path(table: String): String =
+    if (table == "lineitem_x10") linkedTenTimes("lineitem") else written(table)
+
+  /** Links, so that it is as quick to make and as surely cached as the table itself. */
+  private def linkedTenTimes(table: String): String = {
+    val target = new File(directory, s"${table}_x10")
+    target.mkdirs()
+    for (file <- new File(written(table)).listFiles() if file.getName.contains("part-");
+      copy <- 1 to 10) {
+      val link = new File(target, file.getName.replace("part-", s"part$copy-"))
+      if (!link.exists) Files.createLink(link.toPath, file.toPath)
+    }
+    target.getPath
+  }
+
+  private def written(table: String): String = {
     val target = new File(directory, table)
     if (!new File(target, "_SUCCESS").exists) {
       println(s"Writing $table")
@@ -27,6 +45,10 @@ final class Tables(spark: SparkSession, directory: File, files: Int) {
             .write
             .option("parquet.block.row.count.limit", 2000L)
         case "small" => Tables.bigints(spark, files = 1000, rows = 2000, columns = 8).write
+        case "small_200" => Tables.bigints(spark, files = 200, rows = 2000, columns = 8).write
+        case "sparse" => Tables.sparse(spark, files).write
+        case "maps" => Tables.maps(spark, files).write
+        case tpch => Tpch.table(spark, tpch.stripPrefix("tpch_"), scale = 1, files).write
       }
       writer.mode("overwrite").parquet(target.getPath)
     }
@@ -74,6 +96,20 @@ object Tables {
   private def bigints(spark: SparkSession, files: Int, rows: Int, columns: Int): DataFrame = spark
     .range(0, files.toLong * rows, 1, files)
     .selectExpr((0 until columns).map(n => s"pmod(xxhash64(id, $n), 1000000) c$n"): _*)
+
+  /** Nine values in ten are NULL. */
+  private def sparse(spark: SparkSession, files: Int): DataFrame = {
+    val values = Seq("id", "int(id % 1000)", "rand(1)", "string(id % 50000)")
+    val columns =
+      (0 until 8).map(n => s"if(pmod(hash(id, $n), 10) = 0, ${values(n % 4)}, null) c$n")
+    spark.range(0, 12000000, 1, files).selectExpr(columns: _*)
+  }
+
+  /** One to five entries. */
+  private def maps(spark: SparkSession, files: Int): DataFrame = spark
+    .range(0, 4000000, 1, files)
+    .selectExpr(
+      "map_from_entries(transform(sequence(0, pmod(hash(id), 5)), i -> (concat('k', i), pmod(hash(id, i), 100000)))) m")
 
   /** A small leaf deep in a struct beside a large one, and an array of 1 to 7 structs. */
   def nested(spark: SparkSession, rows: Long, files: Int): DataFrame = spark

@@ -1,33 +1,55 @@
 package io.sluice.bench
 
-import org.apache.spark.sql.DataFrame
+import org.apache.spark.SPARK_VERSION
+import org.apache.spark.sql.{DataFrame, SparkSession}
 
-/** A row of the benchmark. In a scan, every row of the table must reach Spark. */
-sealed trait Workload {
-  def name: String
-  def table: String
-  def isScan: Boolean
+import io.sluice.harness.Tpch
 
-  /** The work that is timed. */
-  def run(data: DataFrame): Unit
+/**
+ * A row of the benchmark.
+ *
+ * @param tables by the names of the views that the query uses
+ * @param checked the query on whose answer the engines must agree
+ * @param isScan whether every row of the table must reach Spark
+ * @param timed the work, if it is not to collect that answer
+ */
+final case class Workload(
+    name: String,
+    tables: Map[String, String],
+    checked: SparkSession => DataFrame,
+    isScan: Boolean = false,
+    isFiltered: Boolean = false,
+    schema: Option[String] = None,
+    timed: Option[SparkSession => Unit] = None) {
 
-  /** What the engines must agree on. */
-  def answer(data: DataFrame): Seq[String]
+  def run(spark: SparkSession): Unit = timed.fold(checked(spark).collect(): Unit)(_(spark))
 }
 
 object Workload {
-  val All: Seq[Workload] = Seq(
-    ReadAll("snappy", "lineitem"),
-    ReadAll("zstd", "lineitem_zstd"),
-    Sql(
-      "longs",
-      "lineitem",
-      isScan = true,
-      "select bit_xor(l_orderkey + l_partkey + l_suppkey) from t"),
-    Sql("struct", "nested", isScan = true, "select bit_xor(s.t.x.q) from t"),
-    Sql("array", "nested", isScan = true, "select bit_xor(array_max(items.sku)) from t"),
+  private def query(name: String, table: String, sql: String) =
+    Workload(name, Map("t" -> table), _.sql(sql), isFiltered = sql.contains("where"))
+
+  private def scan(name: String, table: String, sql: String) =
+    query(name, table, sql).copy(isScan = true)
+
+  private def readAll(name: String, table: String) =
+    scan(name, table, "select bit_xor(xxhash64(*)) from t").copy(timed =
+      Some(_.table("t").write.format("noop").mode("append").save()))
+
+  private val Longs = "select bit_xor(l_orderkey + l_partkey + l_suppkey) from t"
+  private val Small = "select bit_xor(c1 + c2) from t"
+  private val Groups =
+    """select l_returnflag, l_linestatus, sum(l_quantity), max(l_extendedprice), count(*) from t
+      |where l_shipdate <= date'1998-09-02' group by l_returnflag, l_linestatus""".stripMargin
+
+  private val Twelve = Seq(
+    readAll("snappy", "lineitem"),
+    readAll("zstd", "lineitem_zstd"),
+    scan("longs", "lineitem", Longs),
+    scan("struct", "nested", "select bit_xor(s.t.x.q) from t"),
+    scan("array", "nested", "select bit_xor(array_max(items.sku)) from t"),
     query("wide", "wide", "select bit_xor(c1 + c500 + c999) from t"),
-    query("small", "small", "select bit_xor(c1 + c2) from t"),
+    query("small", "small", Small),
     query(
       "equal",
       "lineitem",
@@ -37,39 +59,36 @@ object Workload {
       "q6",
       "lineitem",
       """select sum(l_extendedprice * l_discount) from t
-      |where l_shipdate >= date'1994-01-01' and l_shipdate < date'1995-01-01'
-      |  and l_discount between 0.05 and 0.07 and l_quantity < 24""".stripMargin),
+        |where l_shipdate >= date'1994-01-01' and l_shipdate < date'1995-01-01'
+        |  and l_discount between 0.05 and 0.07 and l_quantity < 24""".stripMargin),
     query("lookup", "lineitem", "select * from t where l_partkey = 77777"),
-    query(
-      "groups",
-      "lineitem",
-      """select l_returnflag, l_linestatus, sum(l_quantity), max(l_extendedprice), count(*) from t
-      |where l_shipdate <= date'1998-09-02' group by l_returnflag, l_linestatus""".stripMargin))
+    query("groups", "lineitem", Groups))
 
-  /** Keeps 99% of the rows, where filtering in the scan has the least to gain. */
-  val KeepsMost: Workload = query(
-    "keeps99",
-    "lineitem",
-    "select bit_xor(l_orderkey + l_partkey + l_suppkey) from t where l_suppkey > 200")
+  /** Spark widens decimals from 4.0 on. */
+  private val Shapes = Seq(
+    readAll("widened", "lineitem").copy(schema =
+      Some("l_quantity decimal(18,4), l_extendedprice decimal(24,4)")))
+    .filter(_ => SPARK_VERSION >= "4") ++ Seq(
+    readAll("nulls", "sparse"),
+    scan("maps", "maps", "select bit_xor(m['k2']) from t"))
 
-  private def query(name: String, table: String, sql: String) =
-    Sql(name, table, isScan = false, sql)
-
-  private final case class ReadAll(name: String, table: String) extends Workload {
-    override def isScan: Boolean = true
-    override def run(data: DataFrame): Unit = data.write.format("noop").mode("append").save()
-    override def answer(data: DataFrame): Seq[String] =
-      rows(data, "select bit_xor(xxhash64(*)) from t")
-  }
-
-  private final case class Sql(name: String, table: String, isScan: Boolean, sql: String)
-      extends Workload {
-    override def run(data: DataFrame): Unit = answer(data): Unit
-    override def answer(data: DataFrame): Seq[String] = rows(data, sql)
-  }
-
-  private def rows(data: DataFrame, sql: String): Seq[String] = {
-    data.createOrReplaceTempView("t")
-    data.sparkSession.sql(sql).collect().map(_.toString).toSeq.sorted
-  }
+  val Sections: Seq[(String, Seq[Workload])] = Seq(
+    "twelve" -> Twelve,
+    "shapes" -> Shapes,
+    // It keeps 99% of the rows, where filtering in the scan has the least to gain.
+    "control" -> Seq(query("keeps99", "lineitem", s"$Longs where l_suppkey > 200")),
+    "scale" -> Seq("1" -> "lineitem", "10" -> "lineitem_x10").flatMap { case (times, table) =>
+      Seq(
+        query(
+          s"hash×$times",
+          table,
+          "select bit_xor(xxhash64(l_orderkey, l_shipmode, l_comment)) from t"),
+        query(s"groups×$times", table, Groups))
+    },
+    "tpch" -> (1 to 22).map(number =>
+      Workload(
+        s"tpch$number",
+        Tpch.tableNames.map(name => name -> s"tpch_$name").toMap,
+        Tpch.query(_, number))),
+    "s3" -> Seq(query("s3large", "lineitem", Longs), query("s3small", "small_200", Small)))
 }

@@ -5,21 +5,40 @@ import java.util.Base64
 
 import org.apache.hadoop.fs.FileSystem
 
-import io.sluice.servers.Program
+import io.sluice.harness.Program
 
 /** Against Azurite, which has only the blob protocol. */
 class AzureSuite extends StorageSuite {
-  private val (account, host) = ("tests", "tests.blob.localhost")
-  private val key = Base64.getEncoder.encodeToString("the account key of the tests".getBytes("UTF-8"))
+  // ABFS finds no account in the name of a blob host, and so gives an emulator this one.
+  private val (account, host) = ("null", "null.blob.localhost")
+  private val key =
+    Base64.getEncoder.encodeToString("the account key of the tests".getBytes("UTF-8"))
   private val root = s"abfs://tables@$host"
 
   private lazy val settings = {
     val azurite = Program.installed("azurite", "node_modules/.bin/azurite-blob") { home =>
-      Seq("npm", "install", "--silent", "--no-audit", "--no-fund", "--prefix", home.getPath, "azurite@3.35.0")
+      Seq(
+        "npm",
+        "install",
+        "--silent",
+        "--no-audit",
+        "--no-fund",
+        "--prefix",
+        home.getPath,
+        "azurite@3.35.0")
     }
     val port = Program.freePorts(1).head
-    val options = Seq("--blobHost", "127.0.0.1", "--blobPort", port.toString, "--disableTelemetry", "--skipApiVersionCheck", "--loose", "--silent")
-    new Program(_ => Seq("env", s"AZURITE_ACCOUNTS=$account:$key", azurite) ++ options).await(new Socket("127.0.0.1", port).close())
+    val options = Seq(
+      "--blobHost",
+      "127.0.0.1",
+      "--blobPort",
+      port.toString,
+      "--disableTelemetry",
+      "--skipApiVersionCheck",
+      "--loose",
+      "--silent")
+    new Program(_ => Seq("env", s"AZURITE_ACCOUNTS=$account:$key", azurite) ++ options)
+      .await(new Socket("127.0.0.1", port).close())
     Seq[(String, Any)](
       s"fs.azure.account.key.$host" -> key,
       "fs.azure.abfs.endpoint" -> s"127.0.0.1:$port",
@@ -38,7 +57,9 @@ class AzureSuite extends StorageSuite {
     }
   }
 
-  for ((fetches, more) <- Seq(NativeFetches -> Nil, HadoopFetches -> Seq("fs.azure.some.future.option" -> "x"))) {
+  for ((fetches, more) <- Seq(
+      NativeFetches -> Nil,
+      HadoopFetches -> Seq("fs.azure.some.future.option" -> "x"))) {
     test(s"the queries agree with Spark, with $fetches") {
       withAzure(more: _*) { azure =>
         dataFiles(local).foreach(file => copy(file, azure, s"$root/table/${file.getName}"))

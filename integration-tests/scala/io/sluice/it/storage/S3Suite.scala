@@ -12,8 +12,8 @@ import org.apache.hadoop.fs.{FileSystem, Path}
 import org.scalatest.concurrent.Eventually.{eventually, interval, timeout}
 
 import io.sluice.it.{LogCapture, Outcome}
-import io.sluice.servers.{Proxy, S3Server}
-import io.sluice.servers.Proxy._
+import io.sluice.harness.{Proxy, S3Server}
+import io.sluice.harness.Proxy._
 
 class S3Suite extends StorageSuite {
   private lazy val server = new S3Server
@@ -22,9 +22,10 @@ class S3Suite extends StorageSuite {
   private val checksum = queries.head
   private lazy val expected = answered(viaSpark(over(local, checksum)))
 
-  private def sharedFileSystem = FileSystem.get(URI.create(S3Server.Root), spark.sessionState.newHadoopConf())
+  private def sharedFileSystem =
+    FileSystem.get(URI.create(S3Server.Root), spark.sessionState.newHadoopConf())
 
-/** Spark gets a new S3A file system with these settings, behind a new proxy. */
+  /** Spark gets a new S3A file system with these settings, behind a new proxy. */
   private def withS3[T](settings: (String, Any)*)(body: Proxy => T): T = {
     val proxy = new Proxy(server.port)
     // Otherwise S3A's own retries would take minutes.

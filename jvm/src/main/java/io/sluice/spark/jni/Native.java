@@ -33,6 +33,9 @@ public final class Native {
 
   public static native void close(long handle) throws NativeFailure;
 
+  /** The most native memory that was in use at once since the last call. */
+  public static native long takePeakBytes();
+
   /** The native library asks this while it waits for storage. */
   static boolean isTaskKilled() {
     TaskContext task = TaskContext.get();

@@ -14,16 +14,28 @@ private[storage] object AzureSettings extends ServiceSettings {
   private val Followed = Set("account.key", "abfs.endpoint", "always.use.https")
 
   /** Beginnings of the names that only bear on writing, listing or the connector's own pace. */
-  private val Harmless = Seq("account.hns.enabled", "fns.account.service.type", "createRemoteFileSystemDuringInitialization", "skipUserGroupMetadataDuringInitialization",
-  "write.", "read.", "readaheadqueue.", "enable.readahead", "io.retry.", "block.size", "user.agent.prefix")
+  private val Harmless = Seq(
+    "account.hns.enabled",
+    "fns.account.service.type",
+    "createRemoteFileSystemDuringInitialization",
+    "skipUserGroupMetadataDuringInitialization",
+    "write.",
+    "read.",
+    "readaheadqueue.",
+    "enable.readahead",
+    "io.retry.",
+    "block.size",
+    "user.agent.prefix")
 
   override def doubt(container: URI, conf: Configuration): Option[String] =
     unknownSetting(conf, "fs.azure.") { name =>
-    val isForOtherAccount = name.endsWith(".core.windows.net") && !name.endsWith(s".${container.getHost}")
-    val general = name.stripSuffix(s".${container.getHost}")
-    val isSharedKey = general == "account.auth.type" && value(conf, s"fs.azure.$name").contains("SharedKey")
-    isForOtherAccount || isSharedKey || Followed(general) || Harmless.exists(general.startsWith)
-  }
+      val isForOtherAccount =
+        name.endsWith(".core.windows.net") && !name.endsWith(s".${container.getHost}")
+      val general = name.stripSuffix(s".${container.getHost}")
+      val isSharedKey =
+        general == "account.auth.type" && value(conf, s"fs.azure.$name").contains("SharedKey")
+      isForOtherAccount || isSharedKey || Followed(general) || Harmless.exists(general.startsWith)
+    }
 
   override def store(container: URI, conf: Configuration): Either[String, StoreConfig] = {
     val (host, account) = (container.getHost, container.getHost.takeWhile(_ != '.'))

@@ -1,4 +1,4 @@
-package io.sluice.servers
+package io.sluice.harness
 
 import java.io.{BufferedInputStream, Closeable, IOException, InputStream}
 import java.net.{InetAddress, ServerSocket, Socket}

@@ -1,4 +1,4 @@
-package io.sluice.servers
+package io.sluice.harness
 
 import java.io.{Closeable, File}
 import java.net.{InetAddress, ServerSocket}

@@ -1,0 +1,84 @@
+package io.sluice.bench
+
+import org.apache.spark.sql.DataFrame
+
+import io.sluice.spark.jni.{Native, NativeLibrary}
+
+/** One timed run. `traffic` is the requests and the bytes that storage served. */
+final case class Sample(
+    run: Run[Unit],
+    residentMegabytes: Double,
+    nativeMegabytes: Double,
+    traffic: (Long, Long))
+
+/** One engine's timed runs of one workload. */
+final case class Result(samples: Seq[Sample]) {
+  def median(of: Sample => Double): Double = samples.map(of).sorted.apply(samples.size / 2)
+
+  def millis: Double = median(_.run.millis)
+
+  /** Half the range. */
+  def spread: Double = (samples.map(_.run.millis).max - samples.map(_.run.millis).min) / 2
+}
+
+/** Runs engines against each other. They take turns, so that a slow spell of the machine falls on all. */
+final class Contest(
+    stopwatch: Stopwatch,
+    path: String => String,
+    warmUps: Int,
+    runs: Int,
+    traffic: () => (Long, Long) = () => (0L, 0L)) {
+  private def spark = stopwatch.spark
+
+  NativeLibrary.load()
+
+  def apply(workload: Workload, engines: Seq[Engine]): Map[Engine, Result] = {
+    val paths = workload.tables.map { case (view, table) => view -> path(table) }
+    val rows = if (workload.isScan) spark.read.parquet(paths.values.head).count() else 0L
+    val tables = engines.map { engine =>
+      def reader = spark.read.format(engine.format).option("rows", rows)
+      engine -> paths.map { case (view, path) =>
+        view -> workload.schema.fold(reader)(reader.schema(_)).load(path)
+      }
+    }.toMap
+    def as[T](engine: Engine)(work: => T) = stopwatch.withSettings(engine.settings) {
+      tables(engine).foreach { case (view, table) => table.createOrReplaceTempView(view) }
+      work
+    }
+    val answers = engines
+      .filter(_ != Engine.Replay)
+      .map(engine => as(engine)(answer(workload.checked(spark), engine)))
+    require(answers.distinct.size == 1, s"The answers to ${workload.name} differ: $answers")
+    val rounds = Seq.fill(warmUps + runs)(engines.map(engine => as(engine)(sample(workload))))
+    val results = engines.zip(rounds.drop(warmUps).transpose.map(Result(_))).toMap
+    for (engine <- engines
+      if workload.isScan && engine.settings.get("spark.comet.enabled").isEmpty) {
+      // The ceiling ends on a whole batch.
+      val excess = if (engine == Engine.Replay) rows / 100 else 0
+      val delivered = results(engine).samples.map(_.run.rows)
+      require(
+        delivered.forall(count => count >= rows && count <= rows + excess),
+        s"${engine.name} gave $delivered rows of $rows.")
+    }
+    results
+  }
+
+  private def answer(query: DataFrame, engine: Engine): Seq[String] = {
+    val rows = query.collect().map(_.toString).toSeq.sorted
+    val plan = query.queryExecution.executedPlan.toString
+    require(plan.contains(engine.marker), s"${engine.name} did not run:\n$plan")
+    rows
+  }
+
+  private def sample(workload: Workload): Sample = {
+    val (requests, bytes) = traffic()
+    Native.takePeakBytes()
+    val (run, resident) = ResidentMemory.riseDuring(stopwatch.time(workload.run(spark)))
+    val (laterRequests, laterBytes) = traffic()
+    Sample(
+      run,
+      resident,
+      Native.takePeakBytes() / 1e6,
+      (laterRequests - requests, laterBytes - bytes))
+  }
+}

@@ -1,0 +1,52 @@
+package io.sluice.bench
+
+import scala.util.Try
+
+/** A way to read. `marker` must be in each of its plans, to show that it is what ran. */
+final case class Engine(
+    name: String,
+    format: String,
+    marker: String,
+    settings: Map[String, String] = Map.empty) {
+  def also(name: String, more: (String, String)*): Engine =
+    copy(name = name, settings = settings ++ more)
+}
+
+object Engine {
+
+  /** Comet is on the class path only for the Spark that it is built for. */
+  val hasComet: Boolean = Try(Class.forName("org.apache.spark.CometPlugin")).isSuccess
+
+  private val CometOperators = Seq(
+    "project",
+    "filter",
+    "sort",
+    "localLimit",
+    "globalLimit",
+    "broadcastHashJoin",
+    "broadcastExchange",
+    "hashJoin",
+    "broadcastNestedLoopJoin",
+    "sortMergeJoin",
+    "aggregate",
+    "collectLimit",
+    "coalesce",
+    "union",
+    "expand",
+    "explode",
+    "window",
+    "takeOrderedAndProject")
+
+  val Spark: Engine = Engine("Spark", "parquet", "Format: Parquet,")
+  val Source: Engine = Engine("Source", "sluice", "SluiceScan")
+  val Takeover: Engine =
+    Engine("Takeover", "parquet", "Format: Sluice", Map("spark.sluice.enabled" -> "true"))
+  val Replay: Engine = Engine("Ceiling", classOf[ReplaySource].getName, "replay")
+  val Comet: Engine =
+    Engine("Comet, operators", "parquet", "CometNativeScan", Map("spark.comet.enabled" -> "true"))
+  val CometScan: Engine = Comet.also(
+    "Comet, scan",
+    CometOperators.map(name => s"spark.comet.exec.$name.enabled" -> "false"): _*)
+  val CometRowFilter: Engine =
+    CometScan.also("Comet, row filter", "spark.comet.parquet.rowFilterPushdown.enabled" -> "true")
+}

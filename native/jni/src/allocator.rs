@@ -1,0 +1,71 @@
+//! mimalloc, with a count of the memory in use.
+
+use std::alloc::{GlobalAlloc, Layout};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use mimalloc::MiMalloc;
+
+/// Smaller blocks add up to little, and are too many for every core to count in one place.
+const LEAST_COUNTED_BYTES: usize = 1024;
+
+static IN_USE: AtomicUsize = AtomicUsize::new(0);
+static PEAK: AtomicUsize = AtomicUsize::new(0);
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+struct Counting;
+
+/// The most bytes that were in use at once since the last call.
+pub fn take_peak() -> usize {
+    PEAK.swap(IN_USE.load(Relaxed), Relaxed)
+}
+
+#[inline]
+fn count(bytes: usize) {
+    if bytes >= LEAST_COUNTED_BYTES {
+        let in_use = IN_USE.fetch_add(bytes, Relaxed) + bytes;
+        if in_use > PEAK.load(Relaxed) {
+            PEAK.fetch_max(in_use, Relaxed);
+        }
+    }
+}
+
+#[inline]
+fn discount(bytes: usize) {
+    if bytes >= LEAST_COUNTED_BYTES {
+        IN_USE.fetch_sub(bytes, Relaxed);
+    }
+}
+
+// SAFETY: every call goes to mimalloc unchanged, and counting does not allocate.
+unsafe impl GlobalAlloc for Counting {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        count(layout.size());
+        // SAFETY: the caller's promises are those that mimalloc needs.
+        unsafe { MiMalloc.alloc(layout) }
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        count(layout.size());
+        // SAFETY: as for `alloc`.
+        unsafe { MiMalloc.alloc_zeroed(layout) }
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        discount(layout.size());
+        // SAFETY: the block came from mimalloc, with this layout.
+        unsafe { MiMalloc.dealloc(block, layout) }
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+        discount(layout.size());
+        count(new_size);
+        // SAFETY: the block came from mimalloc, with this layout.
+        unsafe { MiMalloc.realloc(block, layout, new_size) }
+    }
+}
