@@ -109,7 +109,7 @@ pub trait DataFile: Send {
     fn row_groups(&self, split: Range<u64>) -> Result<Vec<RowGroup>>;
 
     /// The bytes that reading these rows of a leaf will fetch. It may read an index to find them.
-    fn data_lane(&self, group: RowGroup, leaf: usize, rows: &Ranges) -> Result<Lane>;
+    fn data_lanes(&self, group: RowGroup, leaf: usize, rows: &Ranges) -> Result<Vec<Lane>>;
 
     /// The bytes that a method of skipping may fetch for a test on the leaf.
     fn evidence(&self, group: RowGroup, leaf: usize, method: Skipping) -> Result<Lane>;

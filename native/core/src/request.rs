@@ -64,6 +64,7 @@ pub struct StorageSettings {
     pub retries: usize,
     /// After which a request counts as stalled.
     pub timeout_millis: u64,
+    pub caches_footers: bool,
 }
 
 impl StorageSettings {
@@ -82,7 +83,7 @@ impl StorageSettings {
 
 impl Default for StorageSettings {
     fn default() -> Self {
-        Self { memory_bytes: 192 << 20, retries: 8, timeout_millis: 30_000 }
+        Self { memory_bytes: 192 << 20, retries: 8, timeout_millis: 30_000, caches_footers: true }
     }
 }
 

@@ -190,10 +190,10 @@ impl SplitReader {
 
     fn expect_rows(&self, prefetch: &dyn Prefetch, group: RowGroup, rows: &Ranges) -> Result<()> {
         let lanes = self.plan.reads.iter().map(|read| {
-            let lane = self.file.data_lane(group, read.request.leaf, rows);
-            lane.map_err(|error| error.in_column(&read.name))
+            let lanes = self.file.data_lanes(group, read.request.leaf, rows);
+            lanes.map_err(|error| error.in_column(&read.name))
         });
-        prefetch.expect(group.index, lanes.collect::<Result<_>>()?);
+        prefetch.expect(group.index, lanes.collect::<Result<Vec<_>>>()?.concat());
         Ok(())
     }
 }

@@ -124,30 +124,38 @@ impl Task {
     fn look_ahead(&mut self) {
         let fetcher = &self.scan.context.fetcher;
         fetcher.start_what_fits();
-        let mut is_all_announced = self.current.as_mut().is_none_or(SplitReader::announce_ahead);
+        // Data is announced strictly in order. Footers are small, and are fetched further ahead.
+        let is_current_announced = self.current.as_mut().is_none_or(SplitReader::announce_ahead);
+        let (mut may_announce, mut may_open) = (is_current_announced, is_current_announced);
         for next in self.upcoming.iter_mut().take(self.opened * FILES_AHEAD) {
             let Upcoming { number, split, progress } = next;
             if matches!(split.location, Location::Local { .. }) {
                 continue;
             }
-            *progress = match std::mem::replace(progress, Progress::Named) {
-                Progress::Named if is_all_announced && fetcher.has_room() => {
-                    match Opening::start(fetcher, split, *number, Footers::Reuse) {
-                        Ok(opening) => Progress::Opening(opening),
-                        Err(error) => Progress::Planned(Err(error)),
-                    }
+            if matches!(progress, Progress::Named) {
+                if !(may_open && fetcher.has_room()) {
+                    return;
                 }
-                Progress::Named => return,
-                other => other,
-            };
+                let opening = Opening::start(fetcher, split, *number, Footers::Reuse);
+                *progress =
+                    opening.map_or_else(|error| Progress::Planned(Err(error)), Progress::Opening);
+            }
             *progress = match std::mem::replace(progress, Progress::Named) {
                 Progress::Opening(opening) if opening.has_arrived() => {
                     Progress::Planned(plan(&self.scan, split, opening))
                 }
                 other => other,
             };
-            if let Progress::Planned(Ok((_, Ok(reader)))) = progress {
-                is_all_announced = is_all_announced && reader.announce_ahead();
+            match progress {
+                Progress::Planned(Ok((file, Ok(reader)))) if may_announce => {
+                    may_announce = reader.announce_ahead();
+                    may_open = may_announce;
+                    if may_announce {
+                        file.expect_proof();
+                    }
+                }
+                Progress::Opening(_) => may_announce = false,
+                _ => {}
             }
         }
     }

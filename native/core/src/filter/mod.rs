@@ -4,6 +4,7 @@
 //! Everything that it asks of one column is a single [`ColumnTest`], which can be answered once
 //! per dictionary entry, or from a pair of bounds.
 
+mod infix;
 mod predicate;
 mod ranges;
 mod rows;

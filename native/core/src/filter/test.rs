@@ -131,6 +131,9 @@ impl Test {
             // A literal has its column's type, so it fits.
             (_, Keys::Narrow(values)) => self.on_numbers(values, |key| key.number() as i64),
             (_, Keys::Wide(values)) => self.on_numbers(values, Key::number),
+            (Self::Text(Text::Infix, text), Keys::Bytes(values)) if wanted.is_none() => {
+                super::infix::contain(values, text)
+            }
             (_, Keys::Bytes(values)) => self.on_bytes(|slot| values.value(slot), len, wanted),
         }
     }

@@ -40,7 +40,7 @@ impl Codec {
             Self::None => return Ok(input),
             // Some writers leave an empty page uncompressed.
             _ if len == 0 => Ok(Vec::new()),
-            Self::Snappy => fill(len, |out| Ok(snap::raw::Decoder::new().decompress(&input, out)?)),
+            Self::Snappy => super::snappy::decompress(&input, len),
             Self::Gzip => drain(flate2::bufread::MultiGzDecoder::new(&input[..]), len),
             Self::Brotli => drain(brotli_decompressor::Decompressor::new(&input[..], 8192), len),
             Self::Zstd => zstd(&input, len),

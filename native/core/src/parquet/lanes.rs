@@ -10,13 +10,14 @@ use crate::storage::{Lane, Source};
 /// A larger bloom filter is probed block by block.
 const MOST_BLOOM_BYTES: u64 = 1 << 20;
 
-/// The dictionary, and the pages that hold any of `wanted` among the chunk's `rows`.
-pub fn data(source: &dyn Source, chunk: &Chunk, rows: usize, wanted: &Ranges) -> Result<Lane> {
+/// The pages that hold any of `wanted` among the chunk's `rows`. The dictionary is then a lane of its
+/// own, because a reader that jumps comes back for it.
+pub fn data(source: &dyn Source, chunk: &Chunk, rows: usize, wanted: &Ranges) -> Result<Vec<Lane>> {
     if wanted.is_empty() {
-        return Ok(Lane::new());
+        return Ok(Vec::new());
     }
     let Some(place) = chunk.offset_index.clone().filter(|_| wanted.count() < rows) else {
-        return Ok(Lane::from([chunk.bytes()]));
+        return Ok(vec![Lane::from([chunk.bytes()])]);
     };
     let pages = offset_index::read(source, place)?;
     let ends = pages.iter().skip(1).map(|page| page.first_row).chain([rows]);
@@ -26,7 +27,7 @@ pub fn data(source: &dyn Source, chunk: &Chunk, rows: usize, wanted: &Ranges) ->
         let from = page.first_row.saturating_sub((chunk.values > rows as u64).into());
         wanted.inside(from..*end).next().is_some()
     });
-    Ok(dictionary.into_iter().chain(read.map(|(page, _)| page.bytes.clone())).collect())
+    Ok(vec![Lane::from_iter(dictionary), read.map(|(page, _)| page.bytes.clone()).collect()])
 }
 
 pub fn evidence(chunk: &Chunk, method: Skipping) -> Lane {

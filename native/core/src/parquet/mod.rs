@@ -11,6 +11,7 @@ mod offset_index;
 mod page_header;
 mod pages;
 mod schema;
+mod snappy;
 mod statistics;
 mod thrift;
 mod types;
@@ -197,7 +198,7 @@ impl DataFile for ParquetFile {
         Ok(groups)
     }
 
-    fn data_lane(&self, group: RowGroup, leaf: usize, rows: &Ranges) -> Result<Lane> {
+    fn data_lanes(&self, group: RowGroup, leaf: usize, rows: &Ranges) -> Result<Vec<Lane>> {
         lanes::data(self.source.as_ref(), &self.chunk(group.index, leaf)?, group.rows, rows)
     }
 

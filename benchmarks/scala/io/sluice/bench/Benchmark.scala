@@ -75,7 +75,8 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
       () => (proxy.requests.get, proxy.bytes.get))
     val viaHadoop = ours.tail.map(engine =>
       engine.also(s"${engine.name}, Hadoop", "spark.sluice.storage.route" -> "hadoop"))
-    stopwatch.withSettings(S3Server.settings(proxy.port)) {
+    // Every run is timed as the first query of its files.
+    stopwatch.withSettings(S3Server.settings(proxy.port) + ("spark.sluice.disable" -> "cache")) {
       section("s3", contest, ours ++ viaHadoop).foreach(report =>
         println(s"\nRequests and bytes\n\n${report.traffic}"))
     }

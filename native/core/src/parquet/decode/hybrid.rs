@@ -73,6 +73,18 @@ impl Hybrid {
         Ok(())
     }
 
+    /// Consumes the next `count` values if they are one run of `value`.
+    pub fn skip_run_of(&mut self, value: u8, count: usize) -> bool {
+        if self.left == 0 {
+            // A failure is met again by whatever reads next.
+            self.start_run();
+        }
+        let is_run =
+            self.left >= count && matches!(self.run, Run::Repeated(v) if v == u32::from(value));
+        self.left -= if is_run { count } else { 0 };
+        is_run
+    }
+
     pub fn skip(&mut self, mut count: usize) -> Result<()> {
         while count > 0 {
             count -= self.take(count)?.1;
@@ -100,8 +112,8 @@ impl Hybrid {
         let header = u32::try_from(reader.varint().ok()?).ok()?;
         let (start, count) = (reader.position(), (header >> 1) as usize);
         if header & 1 == 0 {
-            self.next_run = start + self.width.div_ceil(8);
-            let bytes = self.bytes.get(start..self.next_run)?;
+            let bytes = self.bytes.get(start..start + self.width.div_ceil(8))?;
+            self.next_run = start + bytes.len();
             self.run = Run::Repeated(bytes.iter().rfold(0, |value, b| value << 8 | u32::from(*b)));
             self.left = count;
         } else {

@@ -7,7 +7,8 @@ use crate::column::Shape;
 use crate::error::{Error, Result};
 use crate::parquet::schema::{Container, Levels};
 
-/// The levels of some whole rows. A kind of level that the leaf lacks is empty, and counts as 0.
+/// The levels of some whole rows. `repetitions` is empty outside lists, and `definitions` may be
+/// if nothing is null or empty.
 #[derive(Default)]
 pub struct LevelBatch {
     pub len: usize,
@@ -51,10 +52,10 @@ impl LevelBatch {
     }
 
     fn defined_from(&self, definition: u8) -> BooleanBuffer {
-        match definition {
-            0 => BooleanBuffer::new_set(self.len),
-            _ => mask(&self.definitions, |level| level >= definition),
+        if definition == 0 || self.definitions.is_empty() {
+            return BooleanBuffer::new_set(self.len);
         }
+        mask(&self.definitions, |level| level >= definition)
     }
 
     fn nulls(

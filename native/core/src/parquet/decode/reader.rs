@@ -116,10 +116,14 @@ impl<P: Plain> LeafReader<P> {
             }
             rows -= started;
             page.levels_left -= levels;
-            let definitions = &mut self.levels.definitions;
+            let (definitions, present) = (&mut self.levels.definitions, self.leaf.present);
             let kept = definitions.len();
-            let values =
-                count_values(&mut page.definitions, levels, self.leaf.present, definitions)?;
+            let values = if kept == 0 && page.definitions.skip_run_of(present, levels) {
+                levels
+            } else {
+                definitions.resize(self.levels.len, present);
+                count_values(&mut page.definitions, levels, present, definitions)?
+            };
             if fate == Rows::Read {
                 self.levels.len += levels;
                 if self.levels.len > MOST_LEVELS {
@@ -237,6 +241,7 @@ impl<P: Plain> ColumnReader for LeafReader<P> {
 
     fn read(&mut self, runs: &[Range<usize>]) -> Result<Column> {
         self.levels.clear();
+        self.values.expect(runs.iter().map(Range::len).sum());
         for run in runs {
             self.skip_to(run.start)?;
             self.advance(run.len(), Rows::Read)?;

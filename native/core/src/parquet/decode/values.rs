@@ -30,17 +30,30 @@ pub struct Values<P: Plain> {
     dictionary: Option<Dictionary<P::Value>>,
     values: Vec<P::Value>,
     keys: Vec<u32>,
+    expected: usize,
     /// The plain pages that `values` point into. They are numbered from 1, after the dictionary.
     pages: Vec<Buffer>,
 }
 
 impl<P: Plain> Values<P> {
     pub fn new(plain: P) -> Self {
-        Self { plain, dictionary: None, values: Vec::new(), keys: Vec::new(), pages: Vec::new() }
+        Self {
+            plain,
+            dictionary: None,
+            values: Vec::new(),
+            keys: Vec::new(),
+            expected: 0,
+            pages: Vec::new(),
+        }
     }
 
     pub fn len(&self) -> usize {
         self.values.len() + self.keys.len()
+    }
+
+    /// Saves growing the batch step by step.
+    pub fn expect(&mut self, count: usize) {
+        self.expected = count;
     }
 
     /// Decodes the chunk's dictionary, unless that has been done.
@@ -67,8 +80,12 @@ impl<P: Plain> Values<P> {
 
     pub fn read(&mut self, page: &mut PageValues, count: usize) -> Result<()> {
         match page {
-            PageValues::Keys(keys) => keys.read(count, &mut self.keys),
+            PageValues::Keys(keys) => {
+                self.keys.reserve(self.expected.saturating_sub(self.keys.len()));
+                keys.read(count, &mut self.keys)
+            }
             PageValues::Plain(page) => {
+                self.values.reserve(self.expected.saturating_sub(self.values.len()));
                 self.look_up_keys()?;
                 if P::BORROWS && !self.pages.last().is_some_and(|last| last.ptr_eq(&page.bytes)) {
                     self.pages.push(page.bytes.clone());

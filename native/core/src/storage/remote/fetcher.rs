@@ -17,7 +17,7 @@ use crate::request::StorageSettings;
 
 const MOST_IN_FLIGHT: usize = 24;
 /// A task may hold this much ahead at first, and more as it reads, so that a LIMIT fetches little.
-const FIRST_ALLOWANCE: u64 = 16 << 20;
+const FIRST_ALLOWANCE: u64 = 32 << 20;
 const MOST_ALLOWANCE: u64 = 128 << 20;
 pub const LEAST_PIECE_BYTES: u64 = 256 << 10;
 const MOST_PIECE_BYTES: u64 = 4 << 20;
@@ -91,9 +91,13 @@ impl Fetcher {
         self.account().fair_share().min(MOST_ALLOWANCE)
     }
 
-    fn is_within_allowance(&self) -> bool {
-        let earned = FIRST_ALLOWANCE + 2 * self.consumed_bytes.load(Relaxed);
-        self.account().held() < self.full_allowance().min(earned)
+    fn allowance(&self) -> u64 {
+        self.full_allowance().min(FIRST_ALLOWANCE + 2 * self.consumed_bytes.load(Relaxed))
+    }
+
+    /// Later stages get half, so that they cannot starve the one being read.
+    fn allows_later_stages(&self) -> bool {
+        self.account().held() < self.allowance() / 2
     }
 
     fn has_free_slot(&self) -> bool {
@@ -108,7 +112,7 @@ impl Fetcher {
 
     /// Whether a request that is announced now would also be started.
     pub fn has_room(&self) -> bool {
-        self.queue.lock().planned.is_empty() && self.has_free_slot() && self.is_within_allowance()
+        self.queue.lock().planned.is_empty() && self.has_free_slot() && self.allows_later_stages()
     }
 
     /// Records whether most of a row group was left to read, once all the evidence was in.
@@ -133,7 +137,13 @@ impl Fetcher {
         let now = queue.now;
         while let Some(first) = queue.planned.first_entry() {
             if let Some(piece) = first.get().upgrade().filter(|piece| piece.is_planned()) {
-                let is_due = piece.turn <= now || self.is_within_allowance();
+                let is_due = match piece.turn {
+                    turn if turn <= now => true,
+                    turn if (Turn { share: 0, ..turn }) == now => {
+                        self.account().held() < self.allowance()
+                    }
+                    _ => self.allows_later_stages(),
+                };
                 if !(is_due && self.has_free_slot() && piece.try_start(self)) {
                     return;
                 }
@@ -157,10 +167,13 @@ impl Fetcher {
         let runtime = runtime()?;
         self.metrics.time_waiting(|| {
             loop {
+                if !fetch.is_finished() && (self.is_killed)() {
+                    return Err(Fault::Killed.into());
+                }
                 let patiently = async { tokio::time::timeout(KILL_CHECK_PERIOD, &mut fetch).await };
                 match runtime.block_on(patiently) {
                     Ok(joined) => return joined.map_err(Error::bug)?,
-                    Err(_) if (self.is_killed)() => return Err(Fault::Killed.into()),
+
                     Err(_) => self.start_what_fits(),
                 }
             }

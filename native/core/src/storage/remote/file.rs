@@ -72,10 +72,35 @@ impl RemoteFile {
         Ok(true)
     }
 
+    /// Plans a request for [`Self::is_current`], if the scan has announced none.
+    pub fn expect_proof(&self) {
+        let mut held = self.held.lock();
+        if self.is_from_cache && held.pieces.len() == 1 {
+            self.plan(&mut held, 0..1, Turn { split: self.split, stage: 0, share: 0 }, 0);
+            self.fetcher.start_what_fits();
+        }
+    }
+
+    /// Whatever the task's allowance, a lane gets all that one read needs at once, and one piece more.
+    fn start_for(&self, needed: &Range<u64>) {
+        let mut held = self.held.lock();
+        held.drop_passed(needed.start);
+        let end = held.lane_at(needed.start).map_or(0, |lane| lane.end).max(needed.end);
+        let first = held.pieces.range(..=needed.start).next_back().map_or(0, |(start, _)| *start);
+        for (piece, _) in held.pieces.range(first..end).map(|(_, entry)| entry) {
+            let is_refused = piece.bytes.end > needed.start
+                && piece.is_planned()
+                && !piece.try_start(&self.fetcher);
+            if is_refused || piece.bytes.start >= needed.end {
+                return;
+            }
+        }
+    }
+
     /// The piece that has the first byte of `wanted`. One that nobody announced is not kept.
     fn piece_for(&self, wanted: Range<u64>) -> Arc<Piece> {
         let mut held = self.held.lock();
-        held.drop_passed(wanted.start);
+
         let found = held.pieces.range(..=wanted.start).next_back().map(|(_, entry)| entry.clone());
         let Some((piece, stage)) = found.filter(|(piece, _)| piece.bytes.end > wanted.start) else {
             let next =
@@ -152,6 +177,7 @@ impl Source for RemoteFile {
     fn read_on(&self, needed: Range<u64>, wanted_end: u64) -> Result<Buffer> {
         let (mut position, end) = (needed.start, wanted_end.max(needed.end));
         let mut parts = Vec::new();
+        self.start_for(&needed);
         while position < needed.end {
             let piece = self.piece_for(position..end);
             let len = end.min(piece.bytes.end) - position;
@@ -206,7 +232,10 @@ impl Prefetch for RemoteFile {
 
     fn remember_footer(&self, footer: &[&[u8]]) {
         self.fetcher.footer_bytes.store(footer.iter().map(|part| part.len() as u64).sum(), Relaxed);
-        if !self.is_from_cache && self.file.version.is_settled {
+        if !self.is_from_cache
+            && self.file.version.is_settled
+            && self.fetcher.settings.caches_footers
+        {
             self.cache.fill(self.file.version.clone(), Buffer::from_vec(footer.concat()));
         }
     }

@@ -49,9 +49,14 @@ impl Opening {
             return Err(Error::bug("a remote split came without its file"));
         };
         let routes = Routes::new(object.as_ref(), hadoop.clone(), fetcher)?;
-        let cache =
-            CacheSlot { key: (split.name.clone(), *listed), capacity: fetcher.cache_bytes() };
-        let tail = match cache.get().filter(|_| footers == Footers::Reuse) {
+        let cache = CacheSlot {
+            key: (split.name.clone(), *listed, matches!(routes, Routes::Hadoop(_))),
+            capacity: fetcher.cache_bytes(),
+        };
+        let tail = match cache
+            .get()
+            .filter(|_| footers == Footers::Reuse && fetcher.settings.caches_footers)
+        {
             Some((version, footer)) => Tail::Cached(routes.assume(version), footer),
             None => {
                 // The files of one table tend to have footers of one size.
@@ -87,14 +92,15 @@ impl Opening {
     }
 }
 
-type Key = (String, Listing);
+/// The flag is for the route, because each tags versions in its own way.
+type Key = (String, Listing, bool);
 type Entry = (Version, Buffer);
 
 #[derive(Clone)]
 struct ByBytes;
 
 impl Weighter<Key, Entry> for ByBytes {
-    fn weight(&self, (name, _): &Key, (version, footer): &Entry) -> u64 {
+    fn weight(&self, (name, ..): &Key, (version, footer): &Entry) -> u64 {
         (size_of::<(Key, Entry)>() + name.len() + version.tag.len() + footer.len()) as u64
     }
 }

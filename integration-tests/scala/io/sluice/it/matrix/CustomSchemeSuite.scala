@@ -51,6 +51,7 @@ class CustomSchemeSuite extends StorageSuite {
         checkTakeover(
           data.as("a").join(data.where("k = 1").as("b"), "id").select("a.k", "b.s.list"))
       }
+    checkTakeover(spark.read.schema(Schema).parquet(table, table).select("id"))
     val (_, counters) =
       StageCounters.during(spark.sparkContext)(withTakeover(data.limit(1).collect()))
     assert(counters("Sluice: splits read natively") == 1)
@@ -87,6 +88,20 @@ class CustomSchemeSuite extends StorageSuite {
       assert(Outcome.causes(refusal.error).exists(_.getClass == failure.getClass), refusal.messages)
       assert(
         refusal.conditions.contains("SLUICE_STORAGE_FAILED") == (ignores || failure == failures(1)))
+    }
+  }
+
+  test("a file system that cannot be made on an executor does not pass for corruption") {
+    val data =
+      spark.read.format("sluice").option("ignoreCorruptFiles", true).schema(Schema).load(table)
+    withConf(
+      "fs.elsewhere.impl" -> classOf[DriverOnlyFileSystem].getName,
+      "fs.elsewhere.impl.disable.cache" -> true) {
+      assertMentions(
+        refused(Outcome.of(data)).messages,
+        "SLUICE_STORAGE_FAILED",
+        local,
+        "no credentials here")
     }
   }
 
@@ -129,4 +144,8 @@ class CustomSchemeSuite extends StorageSuite {
       withConf(key -> "plenty")(
         assertMentions(refused(viaSluice(_.load(local))).messages, s"$key must be", "plenty"))
   }
+}
+
+class DriverOnlyFileSystem extends ElsewhereFileSystem {
+  if (TaskContext.get() != null) throw new IOException("no credentials here")
 }

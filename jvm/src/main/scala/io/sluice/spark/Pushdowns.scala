@@ -4,11 +4,11 @@ import java.util.Locale
 
 import org.apache.spark.sql.internal.SQLConf
 
-/** Which ways of keeping rows from Spark are on. None of them changes an answer. */
+/** Which ways of saving work are on. None of them changes an answer. */
 private[spark] final class Pushdowns(conf: SQLConf) {
   private val Key = "spark.sluice.disable"
   private val SkippingMethods = Seq("statistics", "dictionaries", "blooms", "pages")
-  private val Names = Seq("filters", "aggregates") ++ SkippingMethods
+  private val Names = Seq("filters", "aggregates", "cache") ++ SkippingMethods
 
   private val disabled =
     conf.getConfString(Key, "").toLowerCase(Locale.ROOT).split(',').map(_.trim).filter(_.nonEmpty)
@@ -19,6 +19,8 @@ private[spark] final class Pushdowns(conf: SQLConf) {
   def filters: Boolean = !disabled.contains("filters")
 
   def aggregates: Boolean = !disabled.contains("aggregates")
+
+  def footerCache: Boolean = !disabled.contains("cache")
 
   /** Users switch Spark's pushdown off when they distrust a file's metadata, so we do not use it. */
   def skipping: Seq[String] =

@@ -56,7 +56,9 @@ private[spark] final class TaskReader(spec: TaskSpec, files: IndexedSeq[Partitio
     try {
       val position = next
       next += 1
-      if (!files.lift(position).exists(TaskReader.isSameSplit(_, file))) {
+      if (!files
+          .lift(position)
+          .exists(due => due.start == file.start && due.filePath == file.filePath)) {
         throw new SluiceException(
           "SLUICE_INTERNAL_ERROR",
           s"${file.toPath} was asked for out of turn.")
@@ -116,7 +118,4 @@ private[spark] object TaskReader {
   val SplitsLeftToSpark: String = "splits read by Spark"
 
   private val MostFilesAhead = 32
-
-  def isSameSplit(a: PartitionedFile, b: PartitionedFile): Boolean =
-    a.start == b.start && a.filePath == b.filePath
 }

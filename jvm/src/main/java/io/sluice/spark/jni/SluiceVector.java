@@ -37,7 +37,7 @@ public final class SluiceVector extends ColumnVector {
   private long data;
   /** For a dictionary, the keys into {@link #data}. Otherwise 0. */
   private long keys;
-  /** The table of pointers to the buffers that long views refer to. */
+  /** The table of pointers to the buffers that long views refer to. It is never empty. */
   private long viewBuffers;
 
   /** The type must have no UDT in it. */
@@ -188,11 +188,11 @@ public final class SluiceVector extends ColumnVector {
   }
 
   private long bytesOf(long view, int length) {
-    if (length <= INLINE_BYTES) {
-      return view + 4;
-    }
-    long buffer = Platform.getLong(null, viewBuffers + 8L * Platform.getInt(null, view + 8));
-    return buffer + Platform.getInt(null, view + 12);
+    // Real lengths straddle the limit at random, so both places are worked out and one is masked.
+    long isLong = (INLINE_BYTES - length) >> 31;
+    long place = Platform.getLong(null, view + 8) & isLong;
+    long inBuffer = Platform.getLong(null, viewBuffers + 8L * (int) place) + (place >>> 32);
+    return (inBuffer & isLong) | ((view + 4) & ~isLong);
   }
 
   @Override

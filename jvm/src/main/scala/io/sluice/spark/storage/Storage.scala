@@ -1,17 +1,18 @@
 package io.sluice.spark.storage
 
+import java.io.FileNotFoundException
 import java.net.URI
 
 import scala.collection.mutable
+import scala.util.control.NonFatal
 
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.{FileSystem, Path, RawLocalFileSystem}
 import org.apache.spark.broadcast.Broadcast
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.execution.datasources.PartitionedFile
-import org.apache.spark.util.SerializableConfiguration
 
-import io.sluice.spark.Json
+import io.sluice.spark.{Json, SluiceException}
 
 /** The `Split` of the native library's `request.rs`. `hadoop` is absent for a local file. */
 private[spark] final case class NativeSplit(json: Array[Byte], hadoop: Option[HadoopFile])
@@ -24,7 +25,7 @@ private[spark] final class Storage private (
     local: Route,
     choice: Route.Choice,
     skipsCorruptFiles: Boolean,
-    hadoopConf: Broadcast[SerializableConfiguration])
+    hadoopConf: Broadcast[PackedConfiguration])
     extends Serializable {
 
   def isLocal(file: PartitionedFile): Boolean =
@@ -52,12 +53,17 @@ private[spark] final class Storage private (
       Json.obj("local" -> Json.obj("path" -> file.getPath, "checksums" -> checksums))
     }
 
+    private def connect(path: Path) = try {
+      val fileSystem = path.getFileSystem(hadoopConf.value.value)
+      (fileSystem, Route.of(fileSystem, choice))
+    } catch {
+      case NonFatal(failure) if skipsCorruptFiles && !failure.isInstanceOf[FileNotFoundException] =>
+        throw new SluiceException("SLUICE_STORAGE_FAILED", s"$path: $failure", failure)
+    }
+
     private def remote(file: PartitionedFile, path: Path) = {
-      val (fileSystem, route) = routes.getOrElseUpdate(
-        (path.toUri.getScheme, path.toUri.getAuthority), {
-          val fileSystem = path.getFileSystem(hadoopConf.value.value)
-          (fileSystem, Route.of(fileSystem, choice))
-        })
+      val (fileSystem, route) =
+        routes.getOrElseUpdate((path.toUri.getScheme, path.toUri.getAuthority), connect(path))
       val stored = Some(route).collect { case Route.Native(store) =>
         JvmTrust.share()
         Json.obj(
@@ -78,7 +84,7 @@ private[spark] object Storage {
       hadoopConf: Configuration,
       skipsCorruptFiles: Boolean): Storage = {
     val choice = Route.choice(session.sessionState.conf)
-    val shared = new SerializableConfiguration(new CompactConfiguration(hadoopConf))
+    val shared = new CompactConfiguration(hadoopConf).packed
     val local = Route.of(new Path("file:///"), hadoopConf, choice)
     new Storage(local, choice, skipsCorruptFiles, session.sparkContext.broadcast(shared))
   }

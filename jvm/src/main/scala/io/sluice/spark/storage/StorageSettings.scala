@@ -4,7 +4,7 @@ import org.apache.spark.{SparkConf, SparkEnv}
 import org.apache.spark.network.util.JavaUtils
 import org.apache.spark.sql.internal.SQLConf
 
-import io.sluice.spark.Json
+import io.sluice.spark.{Json, Pushdowns}
 
 /** The `StorageSettings` of the native library's `request.rs`. */
 private[spark] object StorageSettings {
@@ -21,7 +21,9 @@ private[spark] object StorageSettings {
     val timeout =
       setting("spark.sluice.storage.timeout", "a time such as 30s", 1)(JavaUtils.timeStringAsMs)
     val retries = setting("spark.sluice.storage.retries", "a count", 0)(_.toLong)
-    Json.obj("memoryBytes" -> memory.getOrElse(overheadBytes(SparkEnv.get.conf) / 2)) ++
+    Json.obj(
+      "memoryBytes" -> memory.getOrElse(overheadBytes(SparkEnv.get.conf) / 2),
+      "cachesFooters" -> new Pushdowns(conf).footerCache) ++
       timeout.map("timeoutMillis" -> _) ++ retries.map("retries" -> _)
   }
 

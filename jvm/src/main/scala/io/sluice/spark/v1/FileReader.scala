@@ -27,7 +27,7 @@ private[v1] final class FileReader(spec: TaskSpec, returnsBatches: Boolean, sess
     val files = TaskFiles.of(file)
     val task =
       files.reader(spec, _.metrics.foreach { case (label, value) => counters(label).add(value) })
-    val finish = () => files.finish(file)
+    val finish = () => files.finishOne()
     try {
       if (returnsBatches) results(task.batches(file), finish)(Iterator.single)
       else if (spec.request.isEmpty) results(task.rows(file), finish)(Iterator.single)

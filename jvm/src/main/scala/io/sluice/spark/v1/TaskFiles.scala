@@ -7,6 +7,7 @@ import io.sluice.spark.{TaskReader, TaskSpec}
 
 /** Files that Spark will ask for in turn, and the one reader that they share. */
 private[v1] final class TaskFiles private (files: IndexedSeq[PartitionedFile]) {
+  private var unfinished = files.size
   private var opened: Option[(TaskReader, TaskReader => Unit)] = None
 
   /** `report` is called once, before the reader is closed. */
@@ -18,7 +19,11 @@ private[v1] final class TaskFiles private (files: IndexedSeq[PartitionedFile]) {
     opened.get._1
   }
 
-  def finish(file: PartitionedFile): Unit = if (TaskReader.isSameSplit(file, files.last)) close()
+  /** Called once for each file. */
+  def finishOne(): Unit = synchronized {
+    unfinished -= 1
+    if (unfinished == 0) close()
+  }
 
   private def close(): Unit = synchronized {
     opened.foreach { case (reader, report) =>
