@@ -32,12 +32,16 @@ struct Upcoming {
     progress: Progress,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a task queues a few dozen at most")]
 enum Progress {
     Named,
     Opening(Opening),
     /// A failure waits for its split's turn.
-    Planned(Result<(Arc<RemoteFile>, Result<Box<SplitReader>>)>),
+    Planned(Result<Planned>),
 }
+
+/// What a cached footer says, even that it is at fault, counts only once the file proves current.
+type Planned = (Arc<RemoteFile>, Result<SplitReader>);
 
 impl Task {
     pub fn new(scan: Scan) -> Self {
@@ -114,7 +118,7 @@ impl Task {
             reader.announce_ahead();
         }
         if file.is_current()? {
-            return reader.map(|reader| *reader);
+            return reader;
         }
         drop((file, reader));
         SplitReader::plan(&self.scan, &split, self.remote_afresh(&split, number)?)
@@ -161,13 +165,8 @@ impl Task {
     }
 }
 
-/// What a cached footer says, even that it is at fault, counts only once the file proves current.
-fn plan(
-    scan: &Scan,
-    split: &Split,
-    opening: Opening,
-) -> Result<(Arc<RemoteFile>, Result<Box<SplitReader>>)> {
+fn plan(scan: &Scan, split: &Split, opening: Opening) -> Result<Planned> {
     let file = opening.finish()?;
     let reader = SplitReader::plan(scan, split, file.clone());
-    Ok((file, reader.map(Box::new)))
+    Ok((file, reader))
 }
