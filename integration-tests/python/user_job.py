@@ -48,6 +48,10 @@ def scans():
     spark.read.format("sluice").load(PATH).createOrReplaceTempView("source")
     check("source")
     check(f"parquet.`{PATH}`")
+    spark.conf.set("spark.sluice.storage.route", "hadoop")
+    check("source")
+    check(f"parquet.`{PATH}`")
+    spark.conf.unset("spark.sluice.storage.route")
 
 
 def udfs():

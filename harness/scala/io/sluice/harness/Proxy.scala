@@ -21,7 +21,7 @@ final class Proxy(serverPort: Int, delayMillis: Long = 0) extends Closeable {
   val stalled: AtomicInteger = new AtomicInteger
 
   /** Decides by a request's head. */
-  @volatile var fate: String => Fate = _ => Pass
+  @volatile var fate: String => Fate = (_ => Pass)
 
   inBackground(while (true) {
     val client = listener.accept()

@@ -16,7 +16,7 @@ class ElsewhereFileSystem extends RawLocalFileSystem {
 }
 
 object ElsewhereFileSystem {
-  @volatile private var onOpen: Path => Unit = _ => ()
+  @volatile private var onOpen: Path => Unit = (_ => ())
 
   def watching[T](watcher: Path => Unit)(body: => T): T = {
     onOpen = watcher

@@ -221,10 +221,11 @@ class TakeoverSuite extends SluiceSuite {
     }
 }
 
-/** Lacks a method that only Sluice's rule calls, as a vendor's build might. */
+/** Fails to link when Sluice's rule asks for it, as a vendor's class might. */
 class MislinkedFileSystem extends io.sluice.it.ElsewhereFileSystem {
-  override def getUri: java.net.URI =
-    if (new Exception().getStackTrace.exists(_.getClassName.endsWith("Takeover$")))
-      throw new NoSuchMethodError("getUri")
-    else super.getUri
+  override def initialize(uri: java.net.URI, conf: org.apache.hadoop.conf.Configuration): Unit = {
+    val isInRule = new Exception().getStackTrace.exists(_.getClassName.endsWith("Takeover$"))
+    if (isInRule) throw new NoSuchMethodError("initialize")
+    super.initialize(uri, conf)
+  }
 }
