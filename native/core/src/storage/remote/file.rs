@@ -100,7 +100,6 @@ impl RemoteFile {
     /// The piece that has the first byte of `wanted`. One that nobody announced is not kept.
     fn piece_for(&self, wanted: Range<u64>) -> Arc<Piece> {
         let mut held = self.held.lock();
-
         let found = held.pieces.range(..=wanted.start).next_back().map(|(_, entry)| entry.clone());
         let Some((piece, stage)) = found.filter(|(piece, _)| piece.bytes.end > wanted.start) else {
             let next =

@@ -43,6 +43,8 @@ class AzureSuite extends StorageSuite {
       s"fs.azure.account.key.$host" -> key,
       "fs.azure.abfs.endpoint" -> s"127.0.0.1:$port",
       "fs.azure.always.use.https" -> false,
+      // The default client of Hadoop 3.5 cannot do without TLS.
+      "fs.azure.networking.library" -> "JDK_HTTP_URL_CONNECTION",
       "fs.azure.account.hns.enabled" -> false,
       "fs.azure.io.retry.max.retries" -> 1,
       "fs.azure.createRemoteFileSystemDuringInitialization" -> true)

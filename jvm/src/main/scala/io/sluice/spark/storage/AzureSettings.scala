@@ -24,6 +24,7 @@ private[storage] object AzureSettings extends ServiceSettings {
     "readaheadqueue.",
     "enable.readahead",
     "io.retry.",
+    "networking.library",
     "block.size",
     "user.agent.prefix")
 

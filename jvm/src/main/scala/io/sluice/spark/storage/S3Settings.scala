@@ -80,12 +80,12 @@ private[storage] object S3Settings extends ServiceSettings {
       val endpoint = named.getOrElse(new URI(s"$protocol://s3.$region.amazonaws.com"))
       // A name with dots would not match the server's certificate, and an IP address has no subdomains.
       val isInHost =
-        !conf.getBoolean("fs.s3a.path.style.access", false) && !bucket.getHost.contains('.') &&
+        !conf.getBoolean("fs.s3a.path.style.access", false) && !bucket.getAuthority.contains('.') &&
           !endpoint.getHost.matches("""[\d.]+|\[.*""")
       val options = Map(
-        "bucket" -> bucket.getHost,
+        "bucket" -> bucket.getAuthority,
         "region" -> region,
-        "endpoint" -> (if (isInHost) endpoint.toString.replace("://", s"://${bucket.getHost}.")
+        "endpoint" -> (if (isInHost) endpoint.toString.replace("://", s"://${bucket.getAuthority}.")
                        else endpoint.toString),
         "virtual_hosted_style_request" -> isInHost.toString,
         "allow_http" -> (endpoint.getScheme == "http").toString,

@@ -18,8 +18,8 @@ import io.sluice.spark.{Json, SluiceException}
 private[spark] final case class NativeSplit(json: Array[Byte], hadoop: Option[HadoopFile])
 
 /**
- * How a scan reaches its files. Credentials are not part of it: each executor takes them from its
- * own file system, as Spark's reader does.
+ * How a scan reaches its files. Each executor takes credentials from its own file system, as Spark's
+ * reader does.
  */
 private[spark] final class Storage private (
     local: Route,
