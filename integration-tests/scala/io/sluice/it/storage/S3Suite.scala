@@ -98,7 +98,7 @@ class S3Suite extends StorageSuite {
           LogCapture("io.sluice")(refused(viaSluice(_.schema(Schema).load(file))))
         assert(refusal.conditions == Seq("SLUICE_STORAGE_FAILED"))
         assertMentions(refusal.messages, file, "403")
-        assert(asked.get <= 2, "once, and once more if a cached footer was tried first")
+        assert(asked.get <= 4, "a cached footer is tried first, and S3A may fetch a footer too")
         assert(
           !Seq(S3Server.AccessKey, S3Server.SecretKey).exists((refusal.messages + log).contains(_)))
       }

@@ -81,6 +81,7 @@ final class HadoopFile private[storage] (
   private def reported(failure: Throwable): Throwable = failure match {
     case _: SluiceException | _: FileNotFoundException | _: ChecksumException => failure
     case _: AccessControlException | _: AccessDeniedException => unskippable(failure)
+    case HttpStatus(401 | 403) => unskippable(failure)
     case _: IOException => new TransientFailure(s"$path: $failure", failure)
     case _ => unskippable(failure)
   }

@@ -87,6 +87,7 @@ private[storage] final class RangeReader(fileSystem: FileSystem, path: Path) {
     catch {
       case changed: IOException if changed.getClass.getSimpleName == "RemoteFileChangedException" =>
         throw replaced(changed)
+      case changed @ HttpStatus(412) => throw replaced(changed)
     } finally stream.close()
   }
 
