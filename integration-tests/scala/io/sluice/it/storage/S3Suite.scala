@@ -59,15 +59,23 @@ class S3Suite extends StorageSuite {
       checkOddNames(server.fileSystem, S3Server.Root, fetches)))
 
     test(s"$route: with one request in ten failing, cut short or stalled, the answers are right") {
-      routed("spark.sluice.storage.timeout" -> "2s", "spark.sluice.memory" -> "4m") { proxy =>
-        val faults =
-          Seq(Refuse(503), CutAfter(2000), Drop, Refuse(500), CutAfter(9000), Refuse(429), Stall)
-        val count = new AtomicInteger
-        onData(proxy) { _ =>
-          val number = count.incrementAndGet()
-          if (number % 10 == 0) faults(number / 10 % faults.size) else Pass
+      val faults =
+        Seq(Refuse(503), CutAfter(2000), Drop, Refuse(500), CutAfter(9000), Refuse(429), Stall)
+      val count = new AtomicInteger
+      // From Hadoop 3.5 on a retry joins the stalled request, so S3A's own limit must be short too.
+      val limits = Seq(
+        "spark.sluice.storage.timeout" -> "2s",
+        "fs.s3a.connection.request.timeout" -> "15s",
+        "spark.sluice.memory" -> "4m")
+      // Each round has a new file system, because S3A keeps what it has read from Hadoop 3.5 on.
+      while (count.get < 20 * faults.size) {
+        routed(limits: _*) { proxy =>
+          onData(proxy) { _ =>
+            val number = count.incrementAndGet()
+            if (number % 10 == 0) faults(number / 10 % faults.size) else Pass
+          }
+          assertSame(native(over(table, checksum)), expected)
         }
-        while (count.get < 20 * faults.size) assertSame(native(over(table, checksum)), expected)
       }
     }
 
