@@ -70,8 +70,8 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
     val contest = new Contest(
       stopwatch,
       uploaded,
-      warmUps = 1,
-      runs = 3,
+      warmUps = 3,
+      runs = 5,
       () => (proxy.requests.get, proxy.bytes.get))
     val viaHadoop = ours.tail.map(engine =>
       engine.also(s"${engine.name}, Hadoop", "spark.sluice.storage.route" -> "hadoop"))
