@@ -12,6 +12,8 @@ mod bits;
 pub mod calendar;
 pub mod column;
 mod convert;
+#[cfg(target_arch = "x86_64")]
+mod cpu;
 pub mod error;
 mod filter;
 pub mod format;
