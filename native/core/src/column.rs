@@ -7,7 +7,7 @@ use arrow_array::{ArrayRef, BooleanArray, NullArray};
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer, OffsetBuffer};
 
 use crate::bits;
-use crate::error::{Error, Result};
+use crate::error::{Error, Fault, Result};
 
 /// What to read of one leaf.
 #[derive(Clone, Debug, Default)]
@@ -92,11 +92,48 @@ pub struct Shape {
     pub offsets: Option<OffsetBuffer<i32>>,
 }
 
+/// The bytes that the columns of one batch may take together.
+pub struct Room {
+    used: u64,
+    /// The part of `used` that is pages, which their readers reserve.
+    pinned: u64,
+    most: u64,
+}
+
+impl Room {
+    pub fn of(bytes: u64) -> Self {
+        Self { used: 0, pinned: 0, most: bytes }
+    }
+
+    pub fn unlimited() -> Self {
+        Self::of(u64::MAX)
+    }
+
+    pub fn used(&self) -> u64 {
+        self.used
+    }
+
+    pub fn array_bytes(&self) -> u64 {
+        self.used - self.pinned
+    }
+
+    pub fn pin(&mut self, page_bytes: usize) -> Result<()> {
+        self.pinned += page_bytes as u64;
+        self.take(page_bytes)
+    }
+
+    pub fn take(&mut self, bytes: usize) -> Result<()> {
+        self.used += bytes as u64;
+        if self.used > self.most { Err(Fault::BatchOverflow.into()) } else { Ok(()) }
+    }
+}
+
 /// Reads one leaf of one row group, front to back.
 pub trait ColumnReader: Send {
     /// The rows of `runs`, which are in order and after those read before. The rows between are
     /// skipped, and a page that holds only such rows is not decompressed if that can be helped.
-    fn read(&mut self, runs: &[Range<usize>]) -> Result<Column>;
+    /// A reader that has failed, even for lack of room, must not be used again.
+    fn read(&mut self, runs: &[Range<usize>], room: &mut Room) -> Result<Column>;
 
     /// The dictionary, if every value of the row group is known to be in it.
     fn whole_dictionary(&mut self) -> Result<Option<ArrayRef>>;

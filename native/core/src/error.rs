@@ -41,6 +41,13 @@ pub enum Fault {
     /// Sound data that cannot be given to Spark as requested. Never skipped.
     #[error("{0}")]
     Unreadable(String),
+    #[error(
+        "{0} bytes of native memory could not be allocated. Raise spark.executor.memoryOverhead"
+    )]
+    OutOfMemory(usize),
+    /// The row-group loop then tries again with fewer rows, so it never reaches the JVM.
+    #[error("a batch is too large")]
+    BatchOverflow,
     /// Not native: Spark's reader may take over, if no row has been returned.
     #[error("{0}")]
     Unsupported(String),

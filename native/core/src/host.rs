@@ -10,7 +10,7 @@ use crate::error::Error;
 
 pub struct Host {
     pub calendars: Box<dyn Calendars>,
-    /// Asked on the task's thread, while it waits for a fetch.
+    /// Asked on the task's thread, while it waits for a fetch or for memory.
     pub is_killed: Box<dyn Fn() -> bool + Send + Sync>,
 }
 

@@ -7,6 +7,7 @@
 
 mod aggregate;
 mod assemble;
+mod batch_size;
 mod behaviour;
 mod bits;
 pub mod calendar;
@@ -20,7 +21,7 @@ pub mod format;
 pub mod host;
 mod key;
 mod literal;
-mod memory;
+pub mod memory;
 pub mod metrics;
 pub mod parquet;
 mod plan;

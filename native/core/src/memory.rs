@@ -1,50 +1,157 @@
-//! The count of the bytes that every scan in this process has fetched and still holds.
+//! The budget that every scan in this process shares.
+//!
+//! Each task has an equal share. Within it, a task never waits. To stay within it, a task fetches less
+//! ahead, makes smaller batches, and reads pages again instead of keeping them. What it cannot do
+//! without, it takes in turn with the other tasks.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
 
 use arrow_buffer::Buffer;
+use parking_lot::Mutex;
+
+use crate::error::{Fault, Result};
+use crate::metrics::{Metric, Metrics};
+
+const LEAST_BATCH_BYTES: u64 = 256 << 10;
+const MOST_BATCH_BYTES: u64 = 64 << 20;
+const LEAST_LARGE_PAGE_BYTES: u64 = 2 << 20;
+const TURN_CHECK_PERIOD: Duration = Duration::from_millis(5);
+/// The tasks ahead may themselves be waiting for this one, in some way that cannot be seen here.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 static HELD: AtomicU64 = AtomicU64::new(0);
 static ACCOUNTS: AtomicU64 = AtomicU64::new(0);
+static TURNS: Mutex<Turns> = Mutex::new(Turns { accounts: Vec::new(), waiting: Vec::new() });
 
-/// One task's part of the count.
-pub struct Account {
-    /// For the whole process.
-    budget: u64,
-    held: AtomicU64,
+struct Turns {
+    accounts: Vec<Weak<Account>>,
+    /// Threads and not accounts, because one thread may drive both sides of a join.
+    waiting: Vec<ThreadId>,
+}
+
+/// The bytes that all scans hold, and how many scans there are.
+pub fn in_use() -> (u64, u64) {
+    (HELD.load(Relaxed), ACCOUNTS.load(Relaxed))
+}
+
+/// For a size that a file gives. Any other way to allocate aborts the process when it fails.
+pub fn buffer(capacity: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(capacity).map_err(|_| Fault::OutOfMemory(capacity))?;
+    Ok(bytes)
+}
+
+/// The part of the budget that the footer cache gets.
+pub(crate) fn cache_bytes(budget: u64) -> u64 {
+    budget / 8
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    Fetched,
+    Pages,
+    /// Batches and footers.
+    Other,
+}
+
+/// One task's part of the budget.
+pub(crate) struct Account {
+    /// For all tasks together.
+    limit: u64,
+    /// By purpose.
+    held: [AtomicU64; 3],
+    batches: AtomicU64,
+    thread: Mutex<ThreadId>,
+    /// The progress ahead at which its patience last ran out. It does not wait for that again.
+    gave_up_at: Mutex<Option<u64>>,
+    metrics: Arc<Metrics>,
+    pub is_killed: Box<dyn Fn() -> bool + Send + Sync>,
 }
 
 impl Account {
-    pub fn new(budget: u64) -> Arc<Self> {
+    pub fn new(
+        budget: u64,
+        metrics: Arc<Metrics>,
+        is_killed: Box<dyn Fn() -> bool + Send + Sync>,
+    ) -> Arc<Self> {
         ACCOUNTS.fetch_add(1, Relaxed);
-        Arc::new(Self { budget, held: AtomicU64::new(0) })
+        let account = Arc::new(Self {
+            // An eighth is left for what the allocator keeps, and for the page being decompressed.
+            limit: budget - cache_bytes(budget) - budget / 8,
+            held: Default::default(),
+            batches: AtomicU64::new(0),
+            thread: Mutex::new(thread::current().id()),
+            gave_up_at: Mutex::default(),
+            metrics,
+            is_killed,
+        });
+        let accounts = &mut TURNS.lock().accounts;
+        accounts.retain(|account| account.strong_count() > 0);
+        accounts.push(Arc::downgrade(&account));
+        account
     }
 
-    pub fn held(&self) -> u64 {
-        self.held.load(Relaxed)
+    /// Shows the tasks that wait for this one that it is getting on.
+    pub fn note_batch(&self) {
+        self.batches.fetch_add(1, Relaxed);
+        *self.thread.lock() = thread::current().id();
     }
 
-    pub fn fair_share(&self) -> u64 {
-        self.budget / ACCOUNTS.load(Relaxed).max(1)
+    pub fn held(&self, purpose: Purpose) -> u64 {
+        self.held[purpose as usize].load(Relaxed)
+    }
+
+    fn total(&self) -> u64 {
+        self.held.iter().map(|held| held.load(Relaxed)).sum()
+    }
+
+    fn share(&self) -> u64 {
+        self.limit / ACCOUNTS.load(Relaxed).max(1)
+    }
+
+    fn has_room(&self, bytes: u64) -> bool {
+        HELD.load(Relaxed) + bytes <= self.limit
+    }
+
+    /// Fetching ahead gets what decoding leaves.
+    pub fn fetch_allowance(&self) -> u64 {
+        let (share, decoding) =
+            (self.share(), self.held(Purpose::Pages) + self.held(Purpose::Other));
+        share.saturating_sub(decoding).clamp(share / 8, share / 4 * 3)
+    }
+
+    pub fn batch_allowance(&self) -> u64 {
+        (self.share() / 2).clamp(LEAST_BATCH_BYTES, MOST_BATCH_BYTES)
+    }
+
+    /// Whether a column that has `before` bytes of pages may have `after`.
+    pub fn may_keep_pages(&self, before: u64, after: u64) -> bool {
+        let share = self.share();
+        let allowance = share.saturating_sub(self.held(Purpose::Other)).max(share / 2);
+        let pages = self.held(Purpose::Pages) - before + after;
+        // A little is its due even while another task is over the budget.
+        pages <= allowance
+            && (after <= before || pages <= share / 2 || self.has_room(after - before))
+    }
+
+    /// Such a page must be reserved before it is read, and costs too much to read twice.
+    pub fn is_large(&self, page_bytes: u64) -> bool {
+        page_bytes > (self.limit / 16).max(LEAST_LARGE_PAGE_BYTES)
     }
 
     /// None if the process would then be over its budget.
-    pub fn try_reserve(self: &Arc<Self>, bytes: u64) -> Option<Reservation> {
-        let fits = |held: u64| Some(held + bytes).filter(|after| *after <= self.budget);
-        HELD.fetch_update(Relaxed, Relaxed, fits).ok()?;
-        Some(self.charge(bytes))
+    pub fn try_reserve(self: &Arc<Self>, purpose: Purpose, bytes: u64) -> Option<Reservation> {
+        self.has_room(bytes).then(|| self.overdraw(purpose, bytes))
     }
 
     /// For bytes without which the task cannot go on.
-    pub fn overdraw(self: &Arc<Self>, bytes: u64) -> Reservation {
-        HELD.fetch_add(bytes, Relaxed);
-        self.charge(bytes)
-    }
-
-    fn charge(self: &Arc<Self>, bytes: u64) -> Reservation {
-        self.held.fetch_add(bytes, Relaxed);
-        Reservation { account: self.clone(), bytes }
+    pub fn overdraw(self: &Arc<Self>, purpose: Purpose, bytes: u64) -> Reservation {
+        let mut reservation = Reservation { account: self.clone(), purpose, bytes: 0 };
+        reservation.resize(bytes);
+        reservation
     }
 }
 
@@ -54,12 +161,77 @@ impl Drop for Account {
     }
 }
 
-pub struct Reservation {
+impl Turns {
+    /// The batches made so far by the tasks that are over their share and not waiting. None if there
+    /// is no such task.
+    fn progress_ahead(&self) -> Option<u64> {
+        let accounts = self.accounts.iter().filter_map(Weak::upgrade);
+        accounts
+            .filter(|other| other.total() > other.share())
+            .filter(|other| !self.waiting.contains(&other.thread.lock()))
+            .map(|other| other.batches.load(Relaxed))
+            .reduce(u64::wrapping_add)
+    }
+}
+
+pub(crate) struct Reservation {
     account: Arc<Account>,
+    purpose: Purpose,
     bytes: u64,
 }
 
 impl Reservation {
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    pub fn resize(&mut self, bytes: u64) {
+        let change = bytes.wrapping_sub(std::mem::replace(&mut self.bytes, bytes));
+        if change != 0 {
+            // These additions wrap, so they also subtract.
+            HELD.fetch_add(change, Relaxed);
+            self.account.held[self.purpose as usize].fetch_add(change, Relaxed);
+            self.account.metrics.raise(Metric::PeakMemory, self.account.total());
+        }
+    }
+
+    /// First waits until the bytes fit the task's share or the budget, or until no running task is
+    /// over its share. So only one task at a time goes over the budget.
+    pub fn resize_in_turn(&mut self, bytes: u64) -> Result<()> {
+        let more = bytes.saturating_sub(self.bytes);
+        if more == 0 {
+            self.resize(bytes);
+            return Ok(());
+        }
+        let (account, thread) = (self.account.clone(), thread::current().id());
+        let (mut progress, mut since) = (None, Instant::now());
+        let mut turns = TURNS.lock();
+        turns.waiting.push(thread);
+        let outcome = loop {
+            let ahead = turns.progress_ahead();
+            if ahead != progress {
+                (progress, since) = (ahead, Instant::now());
+            }
+            let fits = account.total() + more <= account.share() || account.has_room(more);
+            if since.elapsed() > PATIENCE {
+                *account.gave_up_at.lock() = ahead;
+            }
+            if fits || ahead.is_none() || ahead == *account.gave_up_at.lock() {
+                self.resize(bytes);
+                break Ok(());
+            }
+            drop(turns);
+            account.metrics.time(Metric::MemoryWaitMicros, || thread::sleep(TURN_CHECK_PERIOD));
+            let is_killed = (account.is_killed)();
+            turns = TURNS.lock();
+            if is_killed {
+                break Err(Fault::Killed.into());
+            }
+        };
+        turns.waiting.retain(|waiting| *waiting != thread);
+        outcome
+    }
+
     /// The reservation then lasts as long as any slice of the bytes does.
     pub fn holding(self, bytes: Vec<u8>) -> Buffer {
         struct Reserved {
@@ -77,7 +249,6 @@ impl Reservation {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        self.account.held.fetch_sub(self.bytes, Relaxed);
-        HELD.fetch_sub(self.bytes, Relaxed);
+        self.resize(0);
     }
 }

@@ -22,10 +22,13 @@ pub enum Metric {
     NativeFetches,
     HadoopFetches,
     CachedFooters,
+    PeakMemory,
+    MemoryWaitMicros,
+    PagesLetGo,
 }
 
 /// In the order of [`Metric`].
-pub const LABELS: [&str; 17] = [
+pub const LABELS: [&str; 20] = [
     "bytes read natively",
     "splits read natively",
     "row groups skipped by statistics",
@@ -43,6 +46,9 @@ pub const LABELS: [&str; 17] = [
     "fetches by the native client",
     "fetches through Hadoop",
     "footers from the cache",
+    "peak native memory of a task, bytes",
+    "wait for memory, microseconds",
+    "pages let go for lack of memory",
 ];
 
 #[derive(Debug, Default)]
@@ -53,6 +59,10 @@ impl Metrics {
         self.0[metric as usize].fetch_add(amount, Relaxed);
     }
 
+    pub fn raise(&self, metric: Metric, least: u64) {
+        self.0[metric as usize].fetch_max(least, Relaxed);
+    }
+
     pub fn get(&self, metric: Metric) -> u64 {
         self.0[metric as usize].load(Relaxed)
     }
@@ -61,20 +71,18 @@ impl Metrics {
         std::array::from_fn(|index| self.0[index].load(Relaxed))
     }
 
-    pub fn time_waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
+    pub fn time<T>(&self, metric: Metric, wait: impl FnOnce() -> T) -> T {
         let (micros, result) = timed(wait);
-        self.add(Metric::WaitMicros, micros);
+        self.add(metric, micros);
         result
     }
 
     /// Counts the time that `work` does not spend waiting.
     pub fn time_decoding<T>(&self, work: impl FnOnce() -> T) -> T {
-        let waited = self.get(Metric::WaitMicros);
+        let waited = || self.get(Metric::WaitMicros) + self.get(Metric::MemoryWaitMicros);
+        let before = waited();
         let (micros, result) = timed(work);
-        self.add(
-            Metric::DecodeMicros,
-            micros.saturating_sub(self.get(Metric::WaitMicros) - waited),
-        );
+        self.add(Metric::DecodeMicros, micros.saturating_sub(waited() - before));
         result
     }
 }

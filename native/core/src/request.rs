@@ -55,7 +55,7 @@ pub struct Settings {
     pub skipping: Vec<Skipping>,
 }
 
-/// How remote files are fetched.
+/// How much memory scans may hold, and how remote files are fetched.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct StorageSettings {

@@ -1,19 +1,19 @@
 //! Reads one row group: skips what its metadata rules out, and filters and assembles the rest.
 
+use std::ops::Range;
+
 use arrow_array::ArrayRef;
 
 use crate::assemble::{Parts, assemble};
-use crate::column::ColumnReader;
-use crate::error::Result;
+use crate::batch_size::BatchSize;
+use crate::column::{ColumnReader, Room};
+use crate::error::{Fault, Result};
 use crate::filter::{Filter, Ranges, RowFilter, Skipper};
-use crate::format::RowGroup;
+use crate::format::{DataFile, RowGroup};
 use crate::metrics::Metric;
 use crate::plan::{LeafRead, ReadPlan};
 use crate::scan::Context;
 use crate::window::Window;
-
-/// A batch's strings pin the pages that hold them, so large values get fewer rows per batch.
-const BATCH_BYTES: u64 = 64 << 20;
 
 pub struct GroupReader {
     group: RowGroup,
@@ -23,24 +23,22 @@ pub struct GroupReader {
     /// Absent if every row is known to be kept.
     filter: Option<RowFilter>,
     next_row: usize,
-    window_rows: usize,
+    size: BatchSize,
 }
 
 impl GroupReader {
     /// `conjuncts` are those of the plan that the statistics leave undecided.
     pub fn open(skipper: &Skipper, conjuncts: &[Filter], hints: &[Filter]) -> Result<Self> {
         let Skipper { file, group, reads, context, group_bytes } = *skipper;
-        let open = |read: &LeafRead| {
-            file.open_column(group, &read.request).map_err(|error| error.in_column(&read.name))
-        };
-        let mut readers = reads.iter().map(open).collect::<Result<Vec<_>>>()?;
+        let mut readers = open_columns(file, group, reads)?;
         let filter = (!conjuncts.is_empty()).then(|| RowFilter::new(conjuncts));
         let candidates =
             skipper.candidates(&Filter::All([conjuncts, hints].concat()), &mut readers)?;
-        let row_bytes = group_bytes / group.rows.max(1) as u64 + 1;
-        let window_rows =
-            context.settings.batch_rows.min((BATCH_BYTES / row_bytes) as usize).max(1);
-        Ok(Self { group, readers, candidates, filter, next_row: 0, window_rows })
+        // Dictionary keys take less room in pages than their values do in arrays.
+        let slots = reads.iter().map(|read| read.layout.primitive_width().unwrap_or(16).max(8));
+        let row_bytes = (group_bytes / group.rows.max(1) as u64).max(slots.sum::<usize>() as u64);
+        let size = BatchSize::new(row_bytes, context);
+        Ok(Self { group, readers, candidates, filter, next_row: 0, size })
     }
 
     /// The rows that it will decode.
@@ -55,6 +53,7 @@ impl GroupReader {
     /// The rows kept of the next window, if any. `rows_wanted` only lets it decode fewer.
     pub fn next_batch(
         &mut self,
+        file: &dyn DataFile,
         plan: &ReadPlan,
         context: &Context,
         rows_wanted: usize,
@@ -62,18 +61,35 @@ impl GroupReader {
         let Some(ahead) = self.candidates.inside(self.next_row..self.group.rows).next() else {
             return Ok(None);
         };
-        let most = if self.filter.is_some() {
-            self.window_rows
-        } else {
-            self.window_rows.min(rows_wanted)
-        };
-        let rows = ahead.start..ahead.end.min(ahead.start + most);
-        self.next_row = rows.end;
-        context.metrics.add(Metric::RowsDecoded, rows.len() as u64);
+        let wanted = if self.filter.is_some() { usize::MAX } else { rows_wanted };
+        let len = self.size.rows(&context.memory).min(wanted).min(ahead.len());
+        let mut room = BatchSize::room(len, &context.memory);
+        match self.read(ahead.start..ahead.start + len, plan, context, &mut room) {
+            Err(error) if *error.fault() == Fault::BatchOverflow => {
+                self.size.note_overflow(len);
+                // Readers only go forwards.
+                self.readers = open_columns(file, self.group, &plan.reads)?;
+                Ok(None)
+            }
+            batch => {
+                self.next_row = ahead.start + len;
+                self.size.note_batch(&room, context);
+                context.metrics.add(Metric::RowsDecoded, len as u64);
+                batch
+            }
+        }
+    }
 
-        let calendars = context.calendars.as_ref();
+    fn read(
+        &mut self,
+        rows: Range<usize>,
+        plan: &ReadPlan,
+        context: &Context,
+        room: &mut Room,
+    ) -> Result<Option<ArrayRef>> {
+        let (calendars, first_row) = (context.calendars.as_ref(), self.group.first_row);
         let mut window =
-            Window::new(&plan.reads, &mut self.readers, calendars, self.group.first_row, rows);
+            Window::new(&plan.reads, &mut self.readers, room, calendars, first_row, rows);
         let kept = self.filter.as_mut().map(|filter| filter.apply(&mut window)).transpose()?;
         let survivors = window.survivors(kept.flatten());
         if survivors.len == 0 {
@@ -84,4 +100,15 @@ impl GroupReader {
         let parts = Parts { leaves: &leaves, positions: &|| window.positions(&survivors) };
         assemble(&plan.columns, &parts, survivors.len).map(Some)
     }
+}
+
+fn open_columns(
+    file: &dyn DataFile,
+    group: RowGroup,
+    reads: &[LeafRead],
+) -> Result<Vec<Box<dyn ColumnReader>>> {
+    let open = |read: &LeafRead| {
+        file.open_column(group, &read.request).map_err(|error| error.in_column(&read.name))
+    };
+    reads.iter().map(open).collect()
 }

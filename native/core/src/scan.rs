@@ -8,6 +8,7 @@ use crate::calendar::Calendars;
 use crate::error::Result;
 use crate::filter::Predicate;
 use crate::host::Host;
+use crate::memory::Account;
 use crate::metrics::Metrics;
 use crate::request::{ScanRequest, Settings};
 use crate::schema::Field;
@@ -19,6 +20,7 @@ pub(crate) struct Context {
     pub behaviours: Behaviours,
     pub calendars: Box<dyn Calendars>,
     pub metrics: Arc<Metrics>,
+    pub memory: Arc<Account>,
     pub fetcher: Arc<Fetcher>,
 }
 
@@ -51,8 +53,10 @@ impl Scan {
         } = request;
         let behaviours = Behaviours::of(&spark_version, &settings)?;
         let metrics = Arc::<Metrics>::default();
-        let fetcher = Fetcher::new(storage, metrics.clone(), host.is_killed);
-        let context = Context { settings, behaviours, calendars: host.calendars, metrics, fetcher };
+        let memory = Account::new(storage.memory_bytes, metrics.clone(), host.is_killed);
+        let fetcher = Fetcher::new(storage, metrics.clone(), memory.clone());
+        let context =
+            Context { settings, behaviours, calendars: host.calendars, metrics, memory, fetcher };
         let query = Query { schema: Field::parse_all(&schema)?, filter, hint, aggregation, limit };
         Ok(Self { query, context: Arc::new(context) })
     }

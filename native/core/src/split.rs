@@ -100,15 +100,19 @@ impl SplitReader {
                 }
                 continue;
             };
-            let Some(batch) = group.next_batch(&self.plan, &self.context, self.rows_wanted)? else {
-                continue;
-            };
+            let batch = group.next_batch(
+                self.file.as_ref(),
+                &self.plan,
+                &self.context,
+                self.rows_wanted,
+            )?;
+            let Some(batch) = batch else { continue };
             let Some(aggregator) = &mut self.aggregator else {
                 self.rows_wanted = self.rows_wanted.saturating_sub(batch.len());
                 return Ok(Some(batch));
             };
             aggregator.add(&batch)?;
-            if aggregator.is_full() {
+            if aggregator.is_full(self.context.memory.batch_allowance() as usize / 2) {
                 return aggregator.flush();
             }
         }

@@ -75,6 +75,7 @@ impl Task {
     pub fn next_batch(&mut self) -> Result<Option<ArrayRef>> {
         // Taken, so that a split that has failed or panicked is never read again.
         let Some(mut split) = self.current.take() else { return Ok(None) };
+        self.scan.context.memory.note_batch();
         let batch = split.next_batch()?;
         if batch.is_some() {
             self.current = Some(split);

@@ -9,7 +9,7 @@ use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType as ArrowType;
 
 use crate::calendar::Calendars;
-use crate::column::{Column, ColumnReader};
+use crate::column::{Column, ColumnReader, Room};
 use crate::convert::convert;
 use crate::error::Result;
 use crate::plan::{LeafRead, Use};
@@ -21,6 +21,7 @@ pub struct Window<'a> {
     pub reads: &'a [LeafRead],
     pub calendars: &'a dyn Calendars,
     readers: &'a mut [Box<dyn ColumnReader>],
+    room: &'a mut Room,
     /// Within the row group, which starts at `group_start` in the file.
     rows: Range<usize>,
     group_start: u64,
@@ -40,11 +41,12 @@ impl<'a> Window<'a> {
     pub fn new(
         reads: &'a [LeafRead],
         readers: &'a mut [Box<dyn ColumnReader>],
+        room: &'a mut Room,
         calendars: &'a dyn Calendars,
         group_start: u64,
         rows: Range<usize>,
     ) -> Self {
-        Self { reads, calendars, readers, rows, group_start, tested: vec![None; reads.len()] }
+        Self { reads, calendars, readers, room, rows, group_start, tested: vec![None; reads.len()] }
     }
 
     pub fn len(&self) -> usize {
@@ -110,7 +112,9 @@ impl<'a> Window<'a> {
     }
 
     fn read(&mut self, read: usize, runs: &[Range<usize>]) -> Result<Column> {
-        self.readers[read].read(runs).map_err(|error| error.in_column(&self.reads[read].name))
+        self.readers[read]
+            .read(runs, self.room)
+            .map_err(|error| error.in_column(&self.reads[read].name))
     }
 
     fn convert(

@@ -8,6 +8,11 @@ use mimalloc::MiMalloc;
 /// Smaller blocks add up to little, and are too many for every core to count in one place.
 const LEAST_COUNTED_BYTES: usize = 1024;
 
+/// As a length it is negative, and as an address invalid.
+const POISON: u8 = 0xDD;
+/// The rest of a vast block may never have been touched.
+const MOST_POISONED_BYTES: usize = 16 << 20;
+
 static IN_USE: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
 
@@ -15,6 +20,10 @@ static PEAK: AtomicUsize = AtomicUsize::new(0);
 static ALLOCATOR: Counting = Counting;
 
 struct Counting;
+
+pub fn in_use() -> usize {
+    IN_USE.load(Relaxed)
+}
 
 /// The most bytes that were in use at once since the last call.
 pub fn take_peak() -> usize {
@@ -57,6 +66,10 @@ unsafe impl GlobalAlloc for Counting {
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         discount(layout.size());
+        if crate::testing::is_on() {
+            // SAFETY: the block is still the caller's, and has at least this many bytes.
+            unsafe { block.write_bytes(POISON, layout.size().min(MOST_POISONED_BYTES)) };
+        }
         // SAFETY: the block came from mimalloc, with this layout.
         unsafe { MiMalloc.dealloc(block, layout) }
     }

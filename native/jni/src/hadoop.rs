@@ -7,6 +7,7 @@ use jni::objects::{Global, JByteArray, JObject, JValue};
 use jni::{Env, JavaVM, jni_sig, jni_str};
 use sluice_core::error::{Error, Fault};
 use sluice_core::host::{FailedCall, HadoopFile, Thrown, Version};
+use sluice_core::memory;
 use sluice_core::request::from_json;
 
 use crate::threads::with_jvm;
@@ -65,7 +66,9 @@ impl HadoopFile for JvmFile {
     }
 
     fn read(&self, call: u64, start: u64, len: usize) -> Result<Vec<u8>, FailedCall> {
-        let mut bytes = vec![0; len];
+        let mut bytes =
+            memory::buffer(len).map_err(|error| FailedCall { error, is_transient: false })?;
+        bytes.resize(len, 0);
         self.call(|env| {
             // SAFETY: the bytes outlive the call, and `read` keeps no reference to the buffer.
             let into = unsafe { env.new_direct_byte_buffer(bytes.as_mut_ptr(), len) }?;

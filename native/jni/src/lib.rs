@@ -7,6 +7,7 @@ mod failure;
 mod hadoop;
 mod logging;
 mod task_scan;
+mod testing;
 mod threads;
 
 use jni::objects::{JByteArray, JClass, JLongArray, JObject, JString};
@@ -61,6 +62,12 @@ fn is_killed(vm: &JavaVM) -> bool {
 }
 
 #[unsafe(no_mangle)]
+pub extern "system" fn JNI_OnLoad(_: *mut jni::sys::JavaVM, _: *mut std::ffi::c_void) -> jint {
+    testing::read_environment();
+    jni::sys::JNI_VERSION_1_8
+}
+
+#[unsafe(no_mangle)]
 pub extern "system" fn Java_io_sluice_spark_jni_Native_create<'local>(
     env: EnvUnowned<'local>,
     _: JClass<'local>,
@@ -96,7 +103,9 @@ pub extern "system" fn Java_io_sluice_spark_jni_Native_queueSplit<'local>(
     file: JObject<'local>,
 ) {
     guarded(env, |env| {
-        handle.scan().task.queue(to_split(env, &split, &file)?);
+        let split = to_split(env, &split, &file)?;
+        testing::panic_if_asked(&split.name);
+        handle.scan().task.queue(split);
         Ok(())
     })
 }
@@ -175,4 +184,15 @@ pub extern "system" fn Java_io_sluice_spark_jni_Native_takePeakBytes<'local>(
     _: JClass<'local>,
 ) -> jlong {
     allocator::take_peak() as jlong
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn Java_io_sluice_spark_jni_Native_readUsage<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    values: JLongArray<'local>,
+) {
+    let (reserved, scans) = sluice_core::memory::in_use();
+    let usage = [scans as jlong, reserved as jlong, allocator::in_use() as jlong];
+    guarded(env, |env| Ok(values.set_region(env, 0, &usage)?))
 }

@@ -182,7 +182,7 @@ impl Aggregator {
         self.groups.len() == 0
     }
 
-    pub fn is_full(&self) -> bool {
+    pub fn is_full(&self, most_bytes: usize) -> bool {
         let (mut rows, mut bytes) = (self.groups.len(), self.groups.bytes());
         for (_, state) in &self.functions {
             match state {
@@ -191,7 +191,7 @@ impl Aggregator {
                 State::Count(_) => {}
             }
         }
-        rows >= MOST_ROWS || bytes >= MOST_BYTES
+        rows >= MOST_ROWS || bytes >= most_bytes.min(MOST_BYTES)
     }
 
     /// The partial rows so far, after which it is empty. A sum may take several rows of its group;

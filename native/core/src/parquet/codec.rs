@@ -8,6 +8,11 @@ use zstd::zstd_safe::{DCtx, get_error_name};
 
 use crate::error::{Error, Result};
 
+/// A page is taken at its word up to this size, or up to this multiple of its compressed size, which
+/// is more than Snappy and LZ4 can reach.
+const TRUSTED_BYTES: usize = 16 << 20;
+pub const TRUSTED_RATIO: usize = 256;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Codec {
     None,
@@ -34,25 +39,62 @@ impl Codec {
         })
     }
 
+    /// Whether a page is so dense that it had to prove its size, which it does in constant memory.
+    pub fn prove_if_vast(self, input: &[u8], len: usize) -> Result<bool> {
+        if self == Self::None || len <= TRUSTED_BYTES || len / TRUSTED_RATIO <= input.len() {
+            return Ok(false);
+        }
+        let found =
+            self.stream(input, len).and_then(|mut page| io::copy(&mut page, &mut io::sink()));
+        found
+            .and_then(|found| expect_len(found as usize, len))
+            .map_err(|error| self.corrupt(error))?;
+        Ok(true)
+    }
+
+    fn corrupt(self, error: io::Error) -> Error {
+        Error::corrupt(format!("a {self:?} page does not decompress: {error}"))
+    }
+
     /// `len` is the size that the page's header promises.
     pub fn decompress(self, input: Buffer, len: usize) -> Result<Buffer> {
-        let output = match self {
-            Self::None => return Ok(input),
-            // Some writers leave an empty page uncompressed.
-            _ if len == 0 => Ok(Vec::new()),
-            Self::Snappy => super::snappy::decompress(&input, len),
-            Self::Gzip => drain(flate2::bufread::MultiGzDecoder::new(&input[..]), len),
-            Self::Brotli => drain(brotli_decompressor::Decompressor::new(&input[..], 8192), len),
-            Self::Zstd => zstd(&input, len),
-            Self::Lz4Raw => fill(len, |out| lz4_block(&input, out)),
+        if self == Self::None {
+            return Ok(input);
+        }
+        let mut output = crate::memory::buffer(len + 1)?;
+        // Some writers leave an empty page uncompressed.
+        if len > 0 {
+            self.decompress_into(&input, len, &mut output).map_err(|error| self.corrupt(error))?;
+        }
+        Ok(Buffer::from_vec(output))
+    }
+
+    fn decompress_into(self, input: &[u8], len: usize, output: &mut Vec<u8>) -> io::Result<()> {
+        match self {
+            Self::Snappy => super::snappy::decompress(input, len, output),
+            Self::Zstd => zstd(input, len, output),
+            Self::Lz4Raw => fill(output, len, |out| lz4_block(input, out)),
             // The format once left this codec's framing open, and writers chose all three.
-            Self::Lz4 => fill(len, |out| hadoop_lz4(&input, out))
-                .or_else(|_| drain(lz4_flex::frame::FrameDecoder::new(&input[..]), len))
-                .or_else(|_| fill(len, |out| lz4_block(&input, out))),
+            Self::Lz4 => fill(output, len, |out| hadoop_lz4(input, out))
+                .or_else(|_| drain(self.stream(input, len)?, len, output))
+                .or_else(|_| fill(output, len, |out| lz4_block(input, out))),
+            _ => drain(self.stream(input, len)?, len, output),
+        }
+    }
+
+    /// It gives one byte more than `len` if it can, which makes the decoder check its trailer.
+    fn stream(self, input: &[u8], len: usize) -> io::Result<impl Read> {
+        let decoder: Box<dyn Read> = match self {
+            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
+            // That byte asks for a window of up to a gigabyte, which the standard does not allow.
+            Self::Brotli if input.first() != Some(&0x11) => {
+                Box::new(brotli_decompressor::Decompressor::new(input, 8192))
+            }
+            Self::Zstd => Box::new(zstd::Decoder::with_buffer(input)?),
+            Self::Lz4 => Box::new(lz4_flex::frame::FrameDecoder::new(input)),
+            _ => return Err(io::ErrorKind::InvalidData.into()),
         };
-        output.map(Buffer::from_vec).map_err(|error| {
-            Error::corrupt(format!("a {self:?} page does not decompress: {error}"))
-        })
+        Ok(decoder.take(len as u64 + 1))
     }
 }
 
@@ -64,26 +106,24 @@ fn expect_len(actual: usize, promised: usize) -> io::Result<()> {
 }
 
 fn fill(
+    output: &mut Vec<u8>,
     len: usize,
     decompress: impl FnOnce(&mut [u8]) -> io::Result<usize>,
-) -> io::Result<Vec<u8>> {
-    let mut output = vec![0; len];
-    expect_len(decompress(&mut output)?, len).map(|()| output)
+) -> io::Result<()> {
+    output.resize(len, 0);
+    expect_len(decompress(output)?, len)
 }
 
-fn drain(decoder: impl Read, len: usize) -> io::Result<Vec<u8>> {
-    let mut output = Vec::with_capacity(len + 1);
-    // Asking for one byte more makes the decoder reach its trailer and check it.
-    expect_len(decoder.take(len as u64 + 1).read_to_end(&mut output)?, len).map(|()| output)
+fn drain(mut decoder: impl Read, len: usize, output: &mut Vec<u8>) -> io::Result<()> {
+    output.clear();
+    expect_len(decoder.read_to_end(output)?, len)
 }
 
-fn zstd(input: &[u8], len: usize) -> io::Result<Vec<u8>> {
+fn zstd(input: &[u8], len: usize, output: &mut Vec<u8>) -> io::Result<()> {
     // A context costs more to make than a small page does to decompress.
     thread_local!(static CONTEXT: RefCell<DCtx<'static>> = RefCell::new(DCtx::create()));
-    let mut output = Vec::with_capacity(len);
-    let written = CONTEXT.with_borrow_mut(|context| context.decompress(&mut output, input));
+    let written = CONTEXT.with_borrow_mut(|context| context.decompress(output, input));
     expect_len(written.map_err(|code| io::Error::other(get_error_name(code)))?, len)
-        .map(|()| output)
 }
 
 fn lz4_block(input: &[u8], output: &mut [u8]) -> io::Result<usize> {
@@ -113,6 +153,15 @@ fn hadoop_lz4(mut input: &[u8], output: &mut [u8]) -> io::Result<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_vast_size_is_believed_only_if_the_page_has_it() {
+        let page = zstd::bulk::compress(&vec![7; TRUSTED_BYTES + 1], 1).unwrap();
+        assert!(Codec::Zstd.prove_if_vast(&page, TRUSTED_BYTES + 1).unwrap());
+        for codec in (1..8).filter_map(|id| Codec::from_id(id).ok()) {
+            assert!(codec.prove_if_vast(&page, TRUSTED_BYTES + 2).is_err(), "{codec:?}");
+        }
+    }
 
     #[test]
     fn hadoop_lz4_reads_any_frames_and_blocks() {

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use arrow_buffer::Buffer;
 
+use super::limits;
 use super::statistics::Statistics;
 use super::thrift::{Kind, Malformed, Parsed, Reader};
 use super::types::Element;
@@ -100,6 +101,10 @@ impl Footer {
         if len > room {
             return Err(Error::corrupt("the footer is said to be longer than the file"));
         }
+        if len > limits::FOOTER_BYTES {
+            let most = limits::FOOTER_BYTES >> 20;
+            return Err(Error::unsupported(format!("footers over {most} MiB are not native")));
+        }
         let bytes = source.read(size - TAIL_BYTES - len..size - TAIL_BYTES)?;
         let footer = Self::parse(bytes).map_err(malformed)?;
         if let Some(prefetch) = source.prefetch() {
@@ -129,6 +134,10 @@ impl Footer {
         Ok(footer)
     }
 
+    pub fn len(&self) -> u64 {
+        self.bytes.len() as u64
+    }
+
     pub fn value(&self, key: &str) -> Option<String> {
         let is_key = |place: &Range<usize>| &self.bytes[place.clone()] == key.as_bytes();
         let (_, value) = self.key_values.iter().rfind(|(place, _)| is_key(place))?;
@@ -144,6 +153,16 @@ impl Footer {
         let start = self.groups[group].chunks.get(leaf);
         let start = start.ok_or_else(|| Error::corrupt("a row group lacks one of the columns"))?;
         parse_chunk(&mut Reader::at(&self.bytes, *start)).map_err(malformed)
+    }
+
+    /// A query that reads no column would believe any count, and might never end.
+    pub fn check_rows(&self, group: usize) -> Result<()> {
+        let Group { rows, chunks, .. } = &self.groups[group];
+        let has_them = |leaf| self.chunk(group, leaf).is_ok_and(|chunk| chunk.values >= *rows);
+        if chunks.is_empty() && self.elements.len() <= 1 || (0..chunks.len()).any(has_them) {
+            return Ok(());
+        }
+        Err(Error::corrupt("a row group is said to have more rows than any of its columns"))
     }
 
     /// The byte that decides which split owns a row group, computed as parquet-java does.

@@ -7,6 +7,7 @@ mod decode;
 mod footer;
 mod infer;
 mod lanes;
+mod limits;
 mod offset_index;
 mod page_header;
 mod pages;
@@ -26,6 +27,7 @@ use crate::error::{Error, Result};
 use crate::filter::Ranges;
 use crate::format::{DataFile, Node, RowGroup, Summary};
 use crate::literal::Literal;
+use crate::memory::{Purpose, Reservation};
 use crate::request::Skipping;
 use crate::scan::Context;
 use crate::schema::DataType;
@@ -45,6 +47,7 @@ pub struct ParquetFile {
     footer: Footer,
     schema: Schema,
     rules: Rules,
+    _reservation: Reservation,
 }
 
 impl ParquetFile {
@@ -52,7 +55,9 @@ impl ParquetFile {
         let footer = Footer::read(source.as_ref())?;
         let schema = Schema::new(&footer.elements)?;
         let rules = Rules::new(&footer, &context);
-        Ok(Self { source, context, footer, schema, rules })
+        // The parsed schema and the places of the chunks take about as much again.
+        let _reservation = context.memory.overdraw(Purpose::Other, 2 * footer.len());
+        Ok(Self { source, context, footer, schema, rules, _reservation })
     }
 
     /// The file's schema in Spark's JSON form, with a marked placeholder for each column that
@@ -191,6 +196,7 @@ impl DataFile for ParquetFile {
             if group.rows > 0
                 && split.contains(&self.footer.midpoint(index)?.min(self.source.size() - 1))
             {
+                self.footer.check_rows(index)?;
                 groups.push(RowGroup { index, first_row, rows: group.rows as usize });
             }
             first_row = first_row.saturating_add(group.rows);

@@ -6,12 +6,14 @@ use std::sync::Arc;
 
 use arrow_buffer::Buffer;
 
-use super::codec::Codec;
+use super::codec::{Codec, TRUSTED_RATIO};
 use super::footer::Chunk;
+use super::limits;
 use super::offset_index::{self, PageLocation};
 use super::page_header::{Encoding, PageHeader, PageKind};
 use super::thrift::{Malformed, Reader};
 use crate::error::{Error, Result};
+use crate::memory::{Purpose, Reservation};
 use crate::metrics::Metric;
 use crate::scan::Context;
 use crate::storage::Source;
@@ -24,6 +26,8 @@ const WINDOW_BYTES: u64 = 64 << 10;
 
 /// A data page, decompressed and cut into its parts.
 pub struct DataPage {
+    /// In bytes.
+    pub size: usize,
     /// Nulls and empty lists count too.
     pub levels: usize,
     pub repetitions: LevelBytes,
@@ -38,6 +42,13 @@ pub enum LevelBytes {
     BitPacked(Buffer),
 }
 
+impl LevelBytes {
+    fn len(&self) -> usize {
+        let (Self::Hybrid(bytes) | Self::BitPacked(bytes)) = self;
+        bytes.len()
+    }
+}
+
 pub struct Pages {
     source: Arc<dyn Source>,
     context: Arc<Context>,
@@ -47,6 +58,7 @@ pub struct Pages {
     /// Only limits reading ahead. Old parquet-mr understated it (PARQUET-816), so the chunk really
     /// ends when its values run out.
     stated_end: u64,
+    values: u64,
     values_left: u64,
     window: (u64, Buffer),
     peeked: Option<PageHeader>,
@@ -59,16 +71,23 @@ pub struct Pages {
     index_place: Option<Range<u64>>,
     /// Shrinks to nothing at a jump, and grows again with each page that is read in turn.
     read_ahead: u64,
+    /// The last data page that was read, and where its body starts.
+    last: Option<(u64, PageHeader)>,
+    /// For all that the column's reader holds.
+    reservation: Reservation,
 }
 
 impl Pages {
     pub fn new(source: Arc<dyn Source>, chunk: &Chunk, context: Arc<Context>) -> Result<Self> {
         Ok(Self {
+            last: None,
+            reservation: context.memory.overdraw(Purpose::Pages, 0),
             source,
             context,
             codec: Codec::from_id(chunk.codec)?,
             position: chunk.start(),
             stated_end: chunk.bytes().end,
+            values: chunk.values,
             values_left: chunk.values,
             window: (0, Buffer::default()),
             peeked: None,
@@ -91,7 +110,10 @@ impl Pages {
                 PageKind::Dictionary => self.dictionary = Some((header, self.read_body(&header)?)),
                 PageKind::Other => self.position += header.compressed_bytes as u64,
                 PageKind::DataV1 { .. } | PageKind::DataV2 { .. } => {
-                    self.values_left = self.values_left.saturating_sub(header.values as u64);
+                    let excess =
+                        || Error::corrupt("a column's pages have more values than its footer says");
+                    self.values_left =
+                        self.values_left.checked_sub(header.values as u64).ok_or_else(excess)?;
                     self.peeked = Some(header);
                 }
             }
@@ -124,7 +146,10 @@ impl Pages {
         let PageLocation { bytes, first_row } = &self.index[reached - 1];
         let (bytes, first_row) = (bytes.clone(), *first_row);
         (self.position, self.peeked, self.read_ahead) = (bytes.start, None, 0);
-        if (self.held_from(bytes.start).len() as u64) < bytes.end - bytes.start {
+        // The page may have been peeked and counted already.
+        self.values_left = self.values;
+        let len = bytes.end - bytes.start;
+        if (self.held_from(bytes.start).len() as u64) < len && !self.context.memory.is_large(len) {
             self.fetch(bytes, 0)?;
         }
         Ok(Some(first_row))
@@ -133,7 +158,7 @@ impl Pages {
     /// The next data page of a column whose levels have these widths in bits.
     pub fn next(&mut self, repetition_bits: u8, definition_bits: u8) -> Result<Option<DataPage>> {
         let Some(header) = self.peek()? else { return Ok(None) };
-        self.peeked = None;
+        (self.peeked, self.last) = (None, Some((self.position, header)));
         let mut bytes = self.read_body(&header)?;
         let (repetitions, definitions) = match header.kind {
             PageKind::DataV1 { repetition_encoding, definition_encoding } => {
@@ -158,7 +183,42 @@ impl Pages {
             PageKind::Dictionary | PageKind::Other => return Err(Error::bug("not a data page")),
         };
         let (levels, encoding) = (header.values, header.encoding);
-        Ok(Some(DataPage { levels, repetitions, definitions, encoding, values: bytes }))
+        let size = bytes.len() + repetitions.len() + definitions.len();
+        Ok(Some(DataPage { size, levels, repetitions, definitions, encoding, values: bytes }))
+    }
+
+    /// Reserves the bytes that the column's reader holds, in place of those before.
+    pub fn hold(&mut self, bytes: usize) {
+        self.reservation.resize(self.with_own(bytes));
+    }
+
+    /// The same for bytes that it wants to keep until its next batch. False if it must let them go.
+    pub fn try_keep(&mut self, bytes: usize) -> Result<bool> {
+        let (memory, bytes) = (&self.context.memory, self.with_own(bytes));
+        if memory.may_keep_pages(self.reservation.bytes(), bytes) {
+            self.reservation.resize(bytes);
+        } else if self.source.prefetch().is_some() || memory.is_large(bytes) {
+            // Reading them again would cost too much.
+            self.reservation.resize_in_turn(bytes)?;
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    /// Holds nothing from now on. If the last page `is_unfinished`, it is also the next.
+    pub fn let_go(&mut self, is_unfinished: bool) {
+        if let Some((body, header)) = self.last.filter(|_| is_unfinished) {
+            (self.position, self.peeked) = (body, Some(header));
+            self.context.metrics.add(Metric::PagesLetGo, 1);
+        }
+        (self.window, self.dictionary, self.read_ahead) = ((0, Buffer::default()), None, 0);
+        self.reservation.resize(0);
+    }
+
+    fn with_own(&self, bytes: usize) -> u64 {
+        let dictionary = self.dictionary.as_ref().map_or(0, |(_, body)| body.len());
+        (bytes + self.window.1.len() + dictionary) as u64
     }
 
     /// Fetches the dictionary if it was jumped over or nothing has been read yet.
@@ -185,7 +245,12 @@ impl Pages {
         Ok((self.decompress(body, header.decompressed_bytes)?, header.values))
     }
 
-    fn decompress(&self, body: Buffer, len: usize) -> Result<Buffer> {
+    fn decompress(&mut self, body: Buffer, len: usize) -> Result<Buffer> {
+        if self.codec.prove_if_vast(&body, len)? {
+            self.reservation.resize_in_turn(
+                self.reservation.bytes() + (len - body.len() * TRUSTED_RATIO) as u64,
+            )?;
+        }
         self.context.metrics.add(Metric::PagesDecompressed, 1);
         self.codec.decompress(body, len)
     }
@@ -204,9 +269,10 @@ impl Pages {
                     return Ok(header);
                 }
                 Err(Malformed::Truncated)
-                    if self.position + (held.len() as u64) < self.source.size() =>
+                    if self.position + (held.len() as u64) < self.source.size()
+                        && (held.len() as u64) < limits::PAGE_HEADER_BYTES =>
                 {
-                    len = len.max(held.len() as u64 * 8);
+                    len = len.max(held.len() as u64 * 8).min(limits::PAGE_HEADER_BYTES);
                     let needed = self.position..self.position + held.len() as u64 + 1;
                     self.fetch(needed, self.position + len)?;
                 }
@@ -228,11 +294,23 @@ impl Pages {
                 "the page at {start} runs past the end of the file"
             )));
         }
+        let expanded = if self.codec == Codec::None {
+            0
+        } else {
+            header.decompressed_bytes.min(len * TRUSTED_RATIO)
+        };
+        if self.context.memory.is_large((len + expanded) as u64) {
+            self.reservation.resize_in_turn(self.reservation.bytes() + (len + expanded) as u64)?;
+        }
         if self.held_from(start).len() < len {
             let ahead = HEADER_BYTES + if len < SMALL_PAGE_BYTES { self.read_ahead } else { 0 };
             self.fetch(start..end, (end + ahead).min(self.stated_end))?;
         }
         let body = self.window.1.slice_with_length((start - self.window.0) as usize, len);
+        if len as u64 > WINDOW_BYTES {
+            // So that the compressed bytes go as soon as the page is decompressed.
+            self.window = (end, Buffer::from(self.held_from(end)));
+        }
         self.position = end;
         self.read_ahead = (self.read_ahead + len as u64).min(WINDOW_BYTES);
         if self.context.settings.verify_page_checksums

@@ -1,12 +1,10 @@
 //! From the footer's flat list of elements to structs, lists and maps, and the levels that encode
 //! them. Old layouts are recognised by the format's backward-compatibility rules.
 
+use super::limits::{SCHEMA_DEPTH, SCHEMA_PATH_BYTES};
 use super::types::{Annotation, Element, Physical, Repetition};
 use crate::error::{Error, Result};
 use crate::format::{Node, NodeKind};
-
-/// Keeps every level within a byte, and the recursion within any thread's stack.
-const MAX_DEPTH: usize = 250;
 
 pub struct Schema {
     pub fields: Vec<Node>,
@@ -55,14 +53,20 @@ struct Tree<'a> {
 
 impl<'a> Tree<'a> {
     fn take(elements: &mut impl Iterator<Item = &'a Element>, depth: usize) -> Result<Self> {
-        if depth > MAX_DEPTH {
+        if depth > SCHEMA_DEPTH {
             return Err(Error::unsupported(format!(
-                "schemas over {MAX_DEPTH} deep are not native"
+                "schemas over {SCHEMA_DEPTH} deep are not native"
             )));
         }
         let element = elements.next().ok_or_else(|| Error::corrupt("the schema ends early"))?;
         let children = (0..element.children).map(|_| Self::take(elements, depth + 1));
         Ok(Self { element, children: children.collect::<Result<_>>()? })
+    }
+
+    /// About what the paths of its leaves will take, if that of its parent takes `above`.
+    fn path_bytes(&self, above: usize) -> usize {
+        let own = above + size_of::<String>() + self.element.name.len();
+        own + self.children.iter().map(|child| child.path_bytes(own)).sum::<usize>()
     }
 
     fn is_repeated(&self) -> bool {
@@ -73,6 +77,12 @@ impl<'a> Tree<'a> {
 impl Schema {
     pub fn new(elements: &[Element]) -> Result<Self> {
         let root = Tree::take(&mut elements.iter(), 0)?;
+        if root.path_bytes(0) > SCHEMA_PATH_BYTES {
+            let most = SCHEMA_PATH_BYTES >> 20;
+            return Err(Error::unsupported(format!(
+                "schemas whose paths take over {most} MiB are not native"
+            )));
+        }
         let mut walk = Walk::default();
         let fields = root.children.iter().map(|tree| walk.field(tree, Levels::default())).collect();
         Ok(Self { fields, leaves: walk.leaves })

@@ -32,20 +32,19 @@ static COPIES: [CopyTag; 256] = {
     copies
 };
 
-/// `len` is the size that the output must have.
-pub fn decompress(input: &[u8], len: usize) -> io::Result<Vec<u8>> {
+/// Fills the empty `output`, which must come to `len` bytes.
+pub fn decompress(input: &[u8], len: usize, output: &mut Vec<u8>) -> io::Result<()> {
     let mut header = Reader::at(input, 0);
-    // No element gives more than 22 bytes for each of its own.
-    if header.varint().ok() != Some(len as u64) || header.position() > 5 || len / 22 > input.len() {
+    if header.varint().ok() != Some(len as u64) || header.position() > 5 {
         return Err(io::Error::other("its length is not the one in the page's header"));
     }
-    let (mut input, mut output) = (&input[header.position()..], Vec::with_capacity(len));
+    let mut input = &input[header.position()..];
     loop {
-        input = common_elements(input, &mut output, len);
+        input = common_elements(input, output, len);
         if input.is_empty() && output.len() == len {
-            return Ok(output);
+            return Ok(());
         }
-        input = any_element(input, &mut output, len).ok_or(io::ErrorKind::InvalidData)?;
+        input = any_element(input, output, len).ok_or(io::ErrorKind::InvalidData)?;
     }
 }
 
@@ -142,7 +141,12 @@ fn any_element<'a>(input: &'a [u8], output: &mut Vec<u8>, len: usize) -> Option<
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use std::io;
+
+    fn decompress(input: &[u8], len: usize) -> io::Result<Vec<u8>> {
+        let mut output = Vec::with_capacity(len);
+        super::decompress(input, len, &mut output).map(|()| output)
+    }
 
     /// Noise, runs and repeats, near and far.
     fn page(random: &mut fastrand::Rng) -> Vec<u8> {

@@ -1,5 +1,7 @@
 //! Thrift's compact protocol, read in place. The `parquet` crate keeps its own reader private.
 
+use super::limits::LIST_ENTRIES;
+
 /// Deeper than any structure of Parquet's.
 const MAX_DEPTH: u8 = 32;
 
@@ -9,6 +11,8 @@ pub enum Malformed {
     Truncated,
     #[error("is not valid")]
     Invalid,
+    #[error("has a list of over {LIST_ENTRIES} entries")]
+    Overlong,
 }
 
 pub type Parsed<T> = Result<T, Malformed>;
@@ -142,6 +146,9 @@ impl<'a> Reader<'a> {
     /// Grows with what is really read, so that an absurd length cannot allocate.
     pub fn list<T>(&mut self, mut element: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let (len, _) = self.list_header()?;
+        if len > LIST_ENTRIES {
+            return Err(Malformed::Overlong);
+        }
         (0..len).map(|_| element(self)).collect()
     }
 

@@ -53,10 +53,10 @@ impl Source for LocalFile {
 
     fn read(&self, range: Range<u64>) -> Result<Buffer> {
         let len = (range.end - range.start) as usize;
-        let mut bytes = Vec::with_capacity(len);
+        let mut bytes = crate::memory::buffer(len)?;
         while bytes.len() < len {
             let offset = range.start + bytes.len() as u64;
-            let read = self.metrics.time_waiting(|| {
+            let read = self.metrics.time(Metric::WaitMicros, || {
                 retry_on_intr(|| pread(&self.file, spare_capacity(&mut bytes), offset))
             });
             if read.map_err(|errno| storage_error(errno.into()))? == 0 {

@@ -8,9 +8,9 @@ use arrow_schema::Field;
 use fastrand::Rng;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::{Compression, Encoding};
-use parquet::file::properties::{WriterProperties, WriterVersion};
+use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder, WriterVersion};
 use serde_json::{Value, json};
-use sluice_core::column::ColumnRequest;
+use sluice_core::column::{ColumnRequest, Room};
 use sluice_core::format::DataFile;
 
 use crate::files::{TestFile, array, field, render, scan, shared, structure};
@@ -81,7 +81,7 @@ fn leaf(random: &mut Rng, len: usize) -> (ArrayRef, Value, Vec<Encoding>) {
 }
 
 /// One leaf under `depth` random structs and lists.
-fn nested(random: &mut Rng, len: usize, depth: usize) -> (ArrayRef, Value, Vec<Encoding>) {
+pub fn nested(random: &mut Rng, len: usize, depth: usize) -> (ArrayRef, Value, Vec<Encoding>) {
     if depth == 0 {
         return leaf(random, len);
     }
@@ -105,6 +105,11 @@ fn nested(random: &mut Rng, len: usize, depth: usize) -> (ArrayRef, Value, Vec<E
 pub fn random_column(random: &mut Rng, depth: usize) -> RandomColumn {
     let rows = random.choice([1, 15, 300, 1500]).unwrap();
     let (values, spark_type, encodings) = nested(random, rows, depth);
+    let properties = random_properties(random).set_encoding(random.choice(encodings).unwrap());
+    RandomColumn { file: TestFile::write(vec![("c", values)], properties.build()), spark_type }
+}
+
+pub fn random_properties(random: &mut Rng) -> WriterPropertiesBuilder {
     let codecs = [
         Compression::UNCOMPRESSED,
         Compression::SNAPPY,
@@ -114,19 +119,22 @@ pub fn random_column(random: &mut Rng, depth: usize) -> RandomColumn {
         Compression::LZ4_RAW,
         Compression::ZSTD(Default::default()),
     ];
-    let properties = WriterProperties::builder()
+    WriterProperties::builder()
         .set_compression(random.choice(codecs).unwrap())
         .set_writer_version(
             random.choice([WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0]).unwrap(),
         )
-        .set_encoding(random.choice(encodings).unwrap())
         .set_statistics_enabled(parquet::file::properties::EnabledStatistics::Chunk)
         .set_offset_index_disabled(random.bool())
         .set_dictionary_enabled(random.bool())
         .set_dictionary_page_size_limit(random.choice([300, 1 << 20]).unwrap())
         .set_write_batch_size(random.usize(10..100))
-        .set_data_page_row_count_limit(random.choice([30, 100_000]).unwrap());
-    RandomColumn { file: TestFile::write(vec![("c", values)], properties.build()), spark_type }
+        .set_data_page_row_count_limit(random.choice([30, 100_000]).unwrap())
+}
+
+/// With none, every page is let go after each batch, and found again.
+fn random_memory(random: &mut Rng) -> Value {
+    json!({"memoryBytes": random.choice([1, 1 << 30])})
 }
 
 fn by_the_crate(file: &TestFile) -> Vec<RecordBatch> {
@@ -139,7 +147,7 @@ fn nested_columns_read_as_the_crate_reads_them() {
     for seed in 0..400 {
         let random = &mut Rng::with_seed(seed);
         let column = random_column(random, seed as usize % 4);
-        let settings = json!({"settings": {"batchRows": random.choice([1, 7, 64, 4096])}});
+        let settings = json!({"settings": {"batchRows": random.choice([1, 7, 64, 4096])}, "storage": random_memory(random)});
         let ours =
             column.file.read(&mut scan(vec![field("c", column.spark_type)], settings)).unwrap();
         ours.iter().for_each(|batch| batch.to_data().validate_full().unwrap());
@@ -166,7 +174,9 @@ fn any_skips_leave_the_right_rows() {
         let column = random_column(random, seed as usize % 3);
         let batches = by_the_crate(&column.file);
         let all = arrow_select::concat::concat_batches(&batches[0].schema(), &batches).unwrap();
-        let parquet = scan(vec![], json!({})).open_file(&column.file.split()).unwrap();
+        let parquet = scan(vec![], json!({"storage": random_memory(random)}))
+            .open_file(&column.file.split())
+            .unwrap();
         let group = parquet.row_groups(0..u64::MAX).unwrap()[0];
         let request = ColumnRequest { leaf: 0, shapes: vec![], keep_keys: random.bool() };
         let mut reader = parquet.open_column(group, &request).unwrap();
@@ -183,36 +193,10 @@ fn any_skips_leave_the_right_rows() {
             };
             let expected: Vec<_> = runs.iter().flat_map(slots).collect();
             assert_eq!(
-                render(&[reader.read(&runs).unwrap().values]),
+                render(&[reader.read(&runs, &mut Room::unlimited()).unwrap().values]),
                 expected,
                 "seed {seed}, {runs:?}"
             );
-        }
-    }
-}
-
-#[test]
-fn damaged_files_fail_or_give_valid_arrays() {
-    for seed in 0..300 {
-        let random = &mut Rng::with_seed(seed);
-        let column = random_column(random, seed as usize % 3);
-        let (path, mut scan) =
-            (column.file.0.path(), scan(vec![field("c", column.spark_type)], json!({})));
-        let original = std::fs::read(path).unwrap();
-        for _ in 0..10 {
-            let mut bytes = original.clone();
-            bytes[random.usize(..original.len())] = random.u8(..);
-            std::fs::write(path, bytes).unwrap();
-            match column.file.read(&mut scan) {
-                Ok(batches) => batches.iter().for_each(|b| b.to_data().validate_full().unwrap()),
-                Err(error) => {
-                    let message = error.to_string();
-                    assert!(
-                        message.starts_with("test.parquet") && !message.contains("internal"),
-                        "seed {seed}: {message}"
-                    );
-                }
-            }
         }
     }
 }

@@ -3,7 +3,10 @@
 #![expect(clippy::unwrap_used, reason = "the helpers of tests may fail by panicking")]
 
 mod column_reader;
+mod damage;
 mod decoding;
 mod files;
+mod memory;
 mod plan;
 mod prefetch;
+mod untrusted;

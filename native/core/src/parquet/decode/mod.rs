@@ -5,8 +5,10 @@
 //! encodings, a page at a time, into PLAIN.
 
 mod bit_unpack;
+mod delta_counts;
 mod hybrid;
 mod levels;
+mod open_page;
 mod plain;
 mod reader;
 mod transcode;

@@ -1,26 +1,24 @@
 //! Reads whole rows of one leaf across its pages.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow_array::ArrayRef;
+use arrow_array::cast::AsArray;
 
 use super::hybrid::Hybrid;
-use super::levels::{LevelBatch, count};
+use super::levels::LevelBatch;
+use super::open_page::{OpenPage, STEP_LEVELS, count_values, pass_levels};
 use super::plain::{Plain, PlainPage};
-use super::transcode::to_plain;
+use super::transcode::Transcoded;
 use super::values::{PageValues, Values};
-use crate::column::{Column, ColumnReader, ColumnRequest};
+use crate::column::{Column, ColumnReader, ColumnRequest, Room};
 use crate::error::{Error, Fault, Result};
+use crate::parquet::limits;
 use crate::parquet::page_header::Encoding;
 use crate::parquet::pages::Pages;
 use crate::parquet::schema::{Container, Leaf, Levels};
 use crate::parquet::types::Physical;
-
-/// Levels decoded at a time: few enough to stay in the first-level cache.
-const STEP_LEVELS: usize = 8192;
-
-/// Only a damaged file, or a single vast row, puts more values than this in one batch.
-const MOST_LEVELS: usize = 1 << 27;
 
 pub struct LeafReader<P: Plain> {
     pages: Pages,
@@ -29,19 +27,12 @@ pub struct LeafReader<P: Plain> {
     shapes: Vec<Container>,
     keep_keys: bool,
     page: Option<OpenPage>,
+    /// The levels of the next page that were consumed before it was let go.
+    resume_at: usize,
+
     next_row: usize,
     levels: LevelBatch,
     values: Values<P>,
-}
-
-struct OpenPage {
-    levels_left: usize,
-    repetitions: Hybrid,
-    /// Decoded ahead to find where a row ends, and consumed from `next_repetition`.
-    repetitions_ahead: Vec<u8>,
-    next_repetition: usize,
-    definitions: Hybrid,
-    values: PageValues,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -64,13 +55,15 @@ impl<P: Plain> LeafReader<P> {
             shapes: request.shapes.iter().map(|depth| leaf.containers[*depth]).collect(),
             keep_keys: request.keep_keys,
             page: None,
+            resume_at: 0,
+
             next_row: 0,
             levels: LevelBatch::default(),
             values: Values::new(plain),
         })
     }
 
-    fn skip_to(&mut self, row: usize) -> Result<()> {
+    fn skip_to(&mut self, row: usize, room: &mut Room) -> Result<()> {
         let rows = row
             .checked_sub(self.next_row)
             .ok_or_else(|| Error::bug("a column was read backwards"))?;
@@ -80,24 +73,34 @@ impl<P: Plain> LeafReader<P> {
             && !stays_in_page
             && let Some(first_row) = self.pages.jump(self.next_row, row)?
         {
-            (self.page, self.next_row) = (None, first_row);
+            (self.page, self.resume_at, self.next_row) = (None, 0, first_row);
         }
-        if row > self.next_row { self.advance(row - self.next_row, Rows::Skipped) } else { Ok(()) }
+        if row > self.next_row {
+            self.advance(row - self.next_row, Rows::Skipped, room)
+        } else {
+            Ok(())
+        }
     }
 
-    fn advance(&mut self, mut rows: usize, fate: Rows) -> Result<()> {
+    fn advance(&mut self, mut rows: usize, fate: Rows, room: &mut Room) -> Result<()> {
         let is_flat = self.leaf.repetition == 0;
         // In a list, a row is known to be whole only once the next one starts.
         while rows > 0 || !is_flat {
             let Some(page) = self.page.as_mut().filter(|page| page.levels_left > 0) else {
+                // Dropped first, so that the allocator can hand back its memory while it is in the cache.
+                self.page = None;
                 match self.pages.peek()? {
                     None if rows == 0 => break,
                     None => {
                         return Err(Error::corrupt("the column has fewer rows than its row group"));
                     }
-                    Some(next) if fate == Rows::Skipped && is_flat && next.values <= rows => {
+                    Some(next)
+                        if fate == Rows::Skipped
+                            && is_flat
+                            && next.values - self.resume_at <= rows =>
+                    {
                         self.pages.skip();
-                        rows -= next.values;
+                        rows -= next.values - std::mem::take(&mut self.resume_at);
                     }
                     Some(_) => self.page = self.open_page()?,
                 }
@@ -126,12 +129,9 @@ impl<P: Plain> LeafReader<P> {
             };
             if fate == Rows::Read {
                 self.levels.len += levels;
-                if self.levels.len > MOST_LEVELS {
-                    return Err(Fault::Unreadable(format!(
-                        "a batch has over {MOST_LEVELS} list elements. Lower spark.sql.parquet.columnarReaderBatchSize"
-                    )).into());
-                }
-                self.values.read(&mut page.values, values)?;
+                room.take(levels * size_of::<P::Value>())?;
+                check_count(self.levels.len, "row")?;
+                self.values.read(&mut page.values, values, room)?;
             } else {
                 definitions.truncate(kept);
                 self.values.skip(&mut page.values, values)?;
@@ -140,40 +140,53 @@ impl<P: Plain> LeafReader<P> {
         Ok(())
     }
 
+    fn held_bytes(&self) -> usize {
+        let page =
+            self.page.as_ref().map_or(0, |page| page.size + page.repetitions_ahead.capacity());
+        let levels = self.levels.definitions.capacity() + self.levels.repetitions.capacity();
+        page + levels + self.values.held_bytes(self.page.as_ref().map(|page| &page.values))
+    }
+
+    /// For lack of memory, the page and the dictionary will be read again for the next batch.
+    fn let_go(&mut self) {
+        let unfinished = self.page.take().filter(|page| page.levels_left > 0);
+        self.pages.let_go(unfinished.is_some());
+        self.resume_at = unfinished.map_or(self.resume_at, |page| page.levels - page.levels_left);
+        self.levels = LevelBatch::default();
+        self.values.drop_dictionary();
+    }
+
     fn open_page(&mut self) -> Result<Option<OpenPage>> {
         let bits = |max_level: u8| (u8::BITS - max_level.leading_zeros()) as u8;
         let (repetition_bits, definition_bits) =
             (bits(self.leaf.repetition), bits(self.leaf.present));
-        // Dropped first, so that the allocator can hand back its memory while it is in the cache.
-        self.page = None;
+        self.pages.hold(self.held_bytes());
         let Some(page) = self.pages.next(repetition_bits, definition_bits)? else {
             return Ok(None);
         };
-        let definitions = Hybrid::levels(page.definitions, definition_bits);
-        let values = match page.encoding {
+        let mut repetitions = Hybrid::levels(page.repetitions, repetition_bits);
+        let mut definitions = Hybrid::levels(page.definitions, definition_bits);
+        let (size, present) = (page.size, self.leaf.present);
+        let mut values = match page.encoding {
             Encoding::Plain => PageValues::Plain(PlainPage::new(page.values)),
             Encoding::Dictionary => {
                 self.values.load_dictionary(|| self.pages.take_dictionary())?;
                 PageValues::Keys(Hybrid::keys(page.values)?)
             }
             other => {
-                let (mut ahead, mut scratch, mut values) = (definitions.clone(), Vec::new(), 0);
-                for first in (0..page.levels).step_by(STEP_LEVELS) {
-                    let levels = STEP_LEVELS.min(page.levels - first);
-                    values += count_values(&mut ahead, levels, self.leaf.present, &mut scratch)?;
-                    scratch.clear();
-                }
-                PageValues::Plain(PlainPage::new(to_plain(
-                    page.values,
-                    other,
-                    self.physical,
-                    values,
-                )?))
+                let count = pass_levels(&mut definitions.clone(), page.levels, present)?;
+                check_count(count, "page")?;
+                PageValues::Transcoded(Transcoded::new(page.values, other, self.physical, count)?)
             }
         };
+        let consumed = std::mem::take(&mut self.resume_at);
+        repetitions.skip(consumed)?;
+        self.values.skip(&mut values, pass_levels(&mut definitions, consumed, present)?)?;
         Ok(Some(OpenPage {
-            levels_left: page.levels,
-            repetitions: Hybrid::levels(page.repetitions, repetition_bits),
+            size,
+            levels: page.levels,
+            levels_left: page.levels - consumed,
+            repetitions,
             repetitions_ahead: Vec::new(),
             next_repetition: 0,
             definitions,
@@ -182,50 +195,24 @@ impl<P: Plain> LeafReader<P> {
     }
 }
 
-/// Appends definition levels to `out`, if the leaf has any, and counts those that have a value.
-fn count_values(
-    definitions: &mut Hybrid,
-    levels: usize,
-    present: u8,
-    out: &mut Vec<u8>,
-) -> Result<usize> {
-    if present == 0 {
-        return Ok(levels);
+fn check_count(values: usize, container: &str) -> Result<()> {
+    if values <= limits::VALUES {
+        return Ok(());
     }
-    let start = out.len();
-    definitions.read(levels, out)?;
-    Ok(count(&out[start..], |level| level >= present))
+    Err(Fault::Unreadable(format!(
+        "one {container} has over {} values. Leave the column out of the query",
+        limits::VALUES
+    ))
+    .into())
 }
 
-impl OpenPage {
-    /// Consumes a step of repetition levels, stopping before the start of row number `rows`.
-    /// Returns how many it consumed, and how many rows start among them.
-    fn take_rows(&mut self, rows: usize, keep: Option<&mut Vec<u8>>) -> Result<(usize, usize)> {
-        if self.next_repetition == self.repetitions_ahead.len() {
-            self.repetitions_ahead.clear();
-            self.next_repetition = 0;
-            self.repetitions
-                .read(self.levels_left.min(STEP_LEVELS), &mut self.repetitions_ahead)?;
-        }
-        let ahead = &self.repetitions_ahead[self.next_repetition..];
-        let (mut levels, mut started) = (0, 0);
-        for chunk in ahead.chunks(128) {
-            let starts = count(chunk, |level| level == 0);
-            if started + starts > rows {
-                let mut row_starts = chunk.iter().enumerate().filter(|(_, level)| **level == 0);
-                levels += row_starts.nth(rows - started).map_or(0, |(position, _)| position);
-                started = rows;
-                break;
-            }
-            levels += chunk.len();
-            started += starts;
-        }
-        if let Some(kept) = keep {
-            kept.extend_from_slice(&ahead[..levels]);
-        }
-        self.next_repetition += levels;
-        Ok((levels, started))
-    }
+/// Copies strings out of their pages, unless the pages are the smaller.
+fn unpinned(values: ArrayRef, room: &mut Room) -> Result<ArrayRef> {
+    let Some(strings) = values.as_binary_view_opt() else { return Ok(values) };
+    let pinned = strings.data_buffers().iter().map(|page| page.len()).sum();
+    let copied = strings.total_buffer_bytes_used();
+    room.take(copied.min(pinned))?;
+    Ok(if copied < pinned { Arc::new(strings.gc()) } else { values })
 }
 
 impl<P: Plain> ColumnReader for LeafReader<P> {
@@ -239,17 +226,29 @@ impl<P: Plain> ColumnReader for LeafReader<P> {
         Ok(self.values.dictionary_array())
     }
 
-    fn read(&mut self, runs: &[Range<usize>]) -> Result<Column> {
+    fn read(&mut self, runs: &[Range<usize>], room: &mut Room) -> Result<Column> {
         self.levels.clear();
+
         self.values.expect(runs.iter().map(Range::len).sum());
         for run in runs {
-            self.skip_to(run.start)?;
-            self.advance(run.len(), Rows::Read)?;
+            self.skip_to(run.start, room)?;
+            self.advance(run.len(), Rows::Read, room)?;
             self.next_row = run.end;
         }
+        let is_kept = self.pages.try_keep(self.held_bytes())?;
         let nulls = self.levels.leaf_nulls(self.leaf, self.values.len())?;
-        let values = self.values.finish(nulls, self.keep_keys)?;
+        let values = self.values.finish(nulls, self.keep_keys && is_kept)?;
         let shapes = self.shapes.iter().map(|container| self.levels.shape(*container));
-        Ok(Column { values, shapes: shapes.collect::<Result<_>>()? })
+        let shapes = shapes.collect::<Result<_>>()?;
+        if !is_kept {
+            self.let_go();
+            return Ok(Column { values: unpinned(values, room)?, shapes });
+        }
+        // Writers do not go back to a dictionary that they have given up.
+        let has_no_keys = |page: &OpenPage| !matches!(page.values, PageValues::Keys(_));
+        if self.page.as_ref().is_some_and(has_no_keys) && !self.pages.is_all_dictionary {
+            self.values.drop_dictionary();
+        }
+        Ok(Column { values, shapes })
     }
 }

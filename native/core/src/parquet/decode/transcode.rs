@@ -1,4 +1,5 @@
 //! Rewrites a page's values as PLAIN, using the `parquet` crate's decoders for the other encodings.
+//! It goes a part at a time, because a small page of deltas can stand for gigabytes.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -14,43 +15,95 @@ use ::parquet::errors::{ParquetError, Result as ParquetResult};
 use ::parquet::schema::types::{ColumnDescriptor, ColumnPath, Type};
 use arrow_buffer::Buffer;
 
+use super::delta_counts;
+use super::plain::PlainPage;
 use crate::bits::mask;
 use crate::error::{Error, Result};
 use crate::parquet::page_header::Encoding;
 use crate::parquet::types::Physical;
 
-/// Decoded at a time, so that a false count fails before it can allocate much.
+const PART_BYTES: usize = 256 << 10;
+/// The most that the crate decodes in one call.
 const STEP_VALUES: usize = 4096;
+const STEP_BYTES: usize = 16 << 20;
 
-/// `count` is the number of values that are not null.
-pub fn to_plain(
-    bytes: Buffer,
+/// Gives the next part's bytes and the count of its values.
+type Parts = Box<dyn FnMut() -> ParquetResult<(Vec<u8>, usize)> + Send>;
+
+pub struct Transcoded {
     encoding: Encoding,
-    physical: Physical,
-    count: usize,
-) -> Result<Buffer> {
-    let page = ValuesOnly { bytes, encoding, count };
-    // The crate panics on some damaged pages.
-    let plain = catch_unwind(AssertUnwindSafe(|| match physical {
-        Physical::Boolean => page
-            .decode::<BoolType>(0, append)
-            .map(|flags| mask(&flags, |flag| flag != 0).values().to_vec()),
-        Physical::Int32 => page.decode::<Int32Type>(0, append),
-        Physical::Int64 => page.decode::<Int64Type>(0, append),
-        Physical::Float => page.decode::<FloatType>(0, append),
-        Physical::Double => page.decode::<DoubleType>(0, append),
-        Physical::Int96 => page.decode::<FixedLenByteArrayType>(super::INT96_BYTES, append),
-        Physical::FixedBytes(width) => page.decode::<FixedLenByteArrayType>(width, append),
-        Physical::Bytes => page.decode::<ByteArrayType>(0, |value, plain| {
-            plain.extend((value.len() as u32).to_le_bytes());
-            append(value, plain);
-        }),
-    }));
-    match plain {
-        Ok(Ok(plain)) => Ok(Buffer::from_vec(plain)),
-        Ok(Err(error)) => Err(Error::corrupt(format!("a {encoding:?} page is not valid: {error}"))),
-        Err(_) => Err(Error::corrupt(format!("a {encoding:?} page is not valid"))),
+    pub part: PlainPage,
+    left_in_part: usize,
+    next_part: Parts,
+}
+
+impl Transcoded {
+    /// `count` is the number of values that are not null.
+    pub fn new(
+        bytes: Buffer,
+        encoding: Encoding,
+        physical: Physical,
+        count: usize,
+    ) -> Result<Self> {
+        let is_plausible = match (encoding, physical) {
+            _ if count == 0 => true,
+            (Encoding::DeltaLengthByteArray, _) => delta_counts::are_within(&bytes, 1, count),
+            (Encoding::DeltaByteArray, _) => delta_counts::are_within(&bytes, 2, count),
+            (Encoding::ByteStreamSplit, Physical::FixedBytes(width)) => {
+                count <= bytes.len() / width
+            }
+            _ => true,
+        };
+        if !is_plausible {
+            return Err(invalid(encoding, "its counts do not match its header"));
+        }
+        let page = ValuesOnly { bytes, encoding, count };
+        let next_part = match physical {
+            Physical::Boolean => page.parts::<BoolType>(0, append).map(|mut flags| -> Parts {
+                let pack = |(flags, count): (Vec<u8>, _)| {
+                    (mask(&flags, |flag| flag != 0).values().to_vec(), count)
+                };
+                Box::new(move || flags().map(pack))
+            }),
+            Physical::Int32 => page.parts::<Int32Type>(0, append),
+            Physical::Int64 => page.parts::<Int64Type>(0, append),
+            Physical::Float => page.parts::<FloatType>(0, append),
+            Physical::Double => page.parts::<DoubleType>(0, append),
+            Physical::Int96 => page.parts::<FixedLenByteArrayType>(super::INT96_BYTES, append),
+            Physical::FixedBytes(width) => page.parts::<FixedLenByteArrayType>(width, append),
+            Physical::Bytes => page.parts::<ByteArrayType>(0, |value, plain| {
+                plain.extend((value.len() as u32).to_le_bytes());
+                append(value, plain);
+            }),
+        };
+        let next_part = next_part.map_err(|error| invalid(encoding, error))?;
+        Ok(Self { encoding, part: PlainPage::new(Buffer::default()), left_in_part: 0, next_part })
     }
+
+    /// Calls `consume` with each part that holds some of the next `count` values, and how many.
+    pub fn advance(
+        &mut self,
+        mut count: usize,
+        mut consume: impl FnMut(&mut PlainPage, usize) -> Result<()>,
+    ) -> Result<()> {
+        while count > 0 {
+            if self.left_in_part == 0 {
+                // The crate panics on some damaged pages.
+                let part = catch_unwind(AssertUnwindSafe(&mut self.next_part));
+                let part = part.map_err(|_| invalid(self.encoding, "it cannot be decoded"))?;
+                let (bytes, values) = part.map_err(|error| invalid(self.encoding, error))?;
+                (self.part, self.left_in_part) = (PlainPage::new(Buffer::from_vec(bytes)), values);
+            }
+            let taken = count.min(self.left_in_part);
+            consume(&mut self.part, taken)?;
+            (count, self.left_in_part) = (count - taken, self.left_in_part - taken);
+        }
+        Ok(())
+    }
+}
+
+fn invalid(encoding: Encoding, why: impl std::fmt::Display) -> Error {
+    Error::corrupt(format!("a {encoding:?} page is not valid: {why}"))
 }
 
 #[inline]
@@ -66,31 +119,39 @@ struct ValuesOnly {
 }
 
 impl ValuesOnly {
-    fn decode<T: DataType>(
+    fn parts<T: DataType>(
         self,
         width: usize,
-        write: impl Fn(&T::T, &mut Vec<u8>),
-    ) -> ParquetResult<Vec<u8>> {
+        write: impl Fn(&T::T, &mut Vec<u8>) + Send + 'static,
+    ) -> ParquetResult<Parts> {
         let column = Type::primitive_type_builder("values", T::get_physical_type())
             .with_repetition(Repetition::REQUIRED)
             .with_length(width as i32)
             .build()?;
         let column = ColumnDescriptor::new(Arc::new(column), 0, 0, ColumnPath::new(Vec::new()));
         let mut left = self.count;
+        // There, each value can be as long as the whole page.
+        let step = match self.encoding {
+            Encoding::DeltaByteArray => {
+                (STEP_BYTES / self.bytes.len().max(1)).clamp(1, STEP_VALUES)
+            }
+            _ => STEP_VALUES,
+        };
         let mut reader =
             ColumnReaderImpl::<T>::new(Arc::new(column), Box::new(OnePage(Some(self.into_page()))));
-        let (mut plain, mut values) = (Vec::new(), Vec::new());
-        while left > 0 {
-            values.clear();
-            let (read, ..) = reader.read_records(left.min(STEP_VALUES), None, None, &mut values)?;
-            // Views address a page with 31 bits.
-            if read == 0 || i32::try_from(plain.len()).is_err() {
-                return Err(ParquetError::General("its values do not match its header".into()));
+        Ok(Box::new(move || {
+            let (mut plain, mut values, mut count) = (Vec::new(), Vec::new(), 0);
+            while count == 0 || left > 0 && plain.len() < PART_BYTES {
+                values.clear();
+                let (read, ..) = reader.read_records(left.min(step), None, None, &mut values)?;
+                if read == 0 {
+                    return Err(ParquetError::General("its values end early".into()));
+                }
+                values.iter().for_each(|value| write(value, &mut plain));
+                (left, count) = (left - read, count + read);
             }
-            values.iter().for_each(|value| write(value, &mut plain));
-            left -= read;
-        }
-        Ok(plain)
+            Ok((plain, count))
+        }))
     }
 
     fn into_page(self) -> Page {

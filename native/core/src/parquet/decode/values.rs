@@ -9,12 +9,15 @@ use arrow_buffer::{Buffer, NullBuffer};
 use super::hybrid::Hybrid;
 use super::levels::spread;
 use super::plain::{Plain, PlainPage};
+use super::transcode::Transcoded;
+use crate::column::Room;
 use crate::error::{Error, Result};
 
 /// The values of the page being read.
 pub enum PageValues {
     Plain(PlainPage),
     Keys(Hybrid),
+    Transcoded(Transcoded),
 }
 
 struct Dictionary<T> {
@@ -51,6 +54,28 @@ impl<P: Plain> Values<P> {
         self.values.len() + self.keys.len()
     }
 
+    /// All but the bytes of the page being read: the dictionary, and what else the batch points into.
+    pub fn held_bytes(&self, page: Option<&PageValues>) -> usize {
+        let of_dictionary = |Dictionary { values, page, array }: &Dictionary<P::Value>| {
+            page.len() + size_of_val(&values[..]) * (1 + usize::from(array.is_some()))
+        };
+        let (current, part) = match page {
+            Some(PageValues::Plain(page)) => (Some(&page.bytes), 0),
+            Some(PageValues::Transcoded(page)) => (Some(&page.part.bytes), page.part.bytes.len()),
+            _ => (None, 0),
+        };
+        let earlier = self.pages.iter().filter(|page| !current.is_some_and(|now| now.ptr_eq(page)));
+        self.dictionary.as_ref().map_or(0, of_dictionary)
+            + self.keys.capacity() * size_of::<u32>()
+            + earlier.map(Buffer::len).sum::<usize>()
+            + part
+    }
+
+    /// Only between batches. It is loaded again if a page needs it.
+    pub fn drop_dictionary(&mut self) {
+        (self.dictionary, self.values, self.keys) = (None, Vec::new(), Vec::new());
+    }
+
     /// Saves growing the batch step by step.
     pub fn expect(&mut self, count: usize) {
         self.expected = count;
@@ -78,27 +103,37 @@ impl<P: Plain> Values<P> {
         Some(array.get_or_insert_with(make).clone())
     }
 
-    pub fn read(&mut self, page: &mut PageValues, count: usize) -> Result<()> {
+    pub fn read(&mut self, page: &mut PageValues, count: usize, room: &mut Room) -> Result<()> {
         match page {
             PageValues::Keys(keys) => {
                 self.keys.reserve(self.expected.saturating_sub(self.keys.len()));
                 keys.read(count, &mut self.keys)
             }
-            PageValues::Plain(page) => {
-                self.values.reserve(self.expected.saturating_sub(self.values.len()));
-                self.look_up_keys()?;
-                if P::BORROWS && !self.pages.last().is_some_and(|last| last.ptr_eq(&page.bytes)) {
-                    self.pages.push(page.bytes.clone());
-                }
-                self.plain.read(page, count, self.pages.len() as u32, &mut self.values)
+            PageValues::Plain(page) => self.read_plain(page, count, room),
+            PageValues::Transcoded(page) => {
+                page.advance(count, |part, count| self.read_plain(part, count, room))
             }
         }
+    }
+
+    fn read_plain(&mut self, page: &mut PlainPage, count: usize, room: &mut Room) -> Result<()> {
+        self.values.reserve(self.expected.saturating_sub(self.values.len()));
+        self.look_up_keys()?;
+        if P::BORROWS && !self.pages.last().is_some_and(|last| last.ptr_eq(&page.bytes)) {
+            // A batch of any size can straddle two pages, so only those between count.
+            room.pin(self.pages.iter().skip(1).next_back().map_or(0, Buffer::len))?;
+            self.pages.push(page.bytes.clone());
+        }
+        self.plain.read(page, count, self.pages.len() as u32, &mut self.values)
     }
 
     pub fn skip(&self, page: &mut PageValues, count: usize) -> Result<()> {
         match page {
             PageValues::Keys(keys) => keys.skip(count),
             PageValues::Plain(page) => self.plain.skip(page, count),
+            PageValues::Transcoded(page) => {
+                page.advance(count, |part, count| self.plain.skip(part, count))
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, OnceLock, Weak};
+use std::sync::{Arc, LazyLock, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -11,7 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::piece::Piece;
 use crate::error::{Error, Fault, Result};
-use crate::memory::Account;
+use crate::memory::{Account, Purpose, Reservation};
 use crate::metrics::{Metric, Metrics};
 use crate::request::StorageSettings;
 
@@ -39,9 +39,7 @@ pub struct Turn {
 pub struct Fetcher {
     pub(super) settings: StorageSettings,
     pub(super) metrics: Arc<Metrics>,
-    is_killed: Box<dyn Fn() -> bool + Send + Sync>,
-    /// Opened at the first remote file, so that local scans take no share of the budget.
-    account: OnceLock<Arc<Account>>,
+    memory: Arc<Account>,
     /// Each request holds a clone.
     in_flight: Arc<()>,
     queue: Mutex<Queue>,
@@ -60,16 +58,15 @@ struct Queue {
 }
 
 impl Fetcher {
-    pub fn new(
+    pub(crate) fn new(
         settings: StorageSettings,
         metrics: Arc<Metrics>,
-        is_killed: Box<dyn Fn() -> bool + Send + Sync>,
+        memory: Arc<Account>,
     ) -> Arc<Self> {
         Arc::new(Self {
             settings,
             metrics,
-            is_killed,
-            account: OnceLock::new(),
+            memory,
             in_flight: Arc::default(),
             queue: Mutex::default(),
             consumed_bytes: AtomicU64::new(0),
@@ -78,17 +75,17 @@ impl Fetcher {
         })
     }
 
-    /// The part of the budget that the footer cache gets.
-    pub(super) fn cache_bytes(&self) -> u64 {
-        self.settings.memory_bytes / 8
+    /// None if the budget has no room.
+    pub(super) fn try_reserve(&self, bytes: u64) -> Option<Reservation> {
+        self.memory.try_reserve(Purpose::Fetched, bytes)
     }
 
-    pub(super) fn account(&self) -> &Arc<Account> {
-        self.account.get_or_init(|| Account::new(self.settings.memory_bytes - self.cache_bytes()))
+    pub(super) fn overdraw(&self, bytes: u64) -> Reservation {
+        self.memory.overdraw(Purpose::Fetched, bytes)
     }
 
     fn full_allowance(&self) -> u64 {
-        self.account().fair_share().min(MOST_ALLOWANCE)
+        self.memory.fetch_allowance().min(MOST_ALLOWANCE)
     }
 
     fn allowance(&self) -> u64 {
@@ -97,7 +94,7 @@ impl Fetcher {
 
     /// Later stages get half, so that they cannot starve the one being read.
     fn allows_later_stages(&self) -> bool {
-        self.account().held() < self.allowance() / 2
+        self.memory.held(Purpose::Fetched) < self.allowance() / 2
     }
 
     fn has_free_slot(&self) -> bool {
@@ -140,7 +137,7 @@ impl Fetcher {
                 let is_due = match piece.turn {
                     turn if turn <= now => true,
                     turn if (Turn { share: 0, ..turn }) == now => {
-                        self.account().held() < self.allowance()
+                        self.memory.held(Purpose::Fetched) < self.allowance()
                     }
                     _ => self.allows_later_stages(),
                 };
@@ -165,15 +162,14 @@ impl Fetcher {
 
     pub(super) fn wait<T>(&self, mut fetch: Fetch<T>) -> Result<T> {
         let runtime = runtime()?;
-        self.metrics.time_waiting(|| {
+        self.metrics.time(Metric::WaitMicros, || {
             loop {
-                if !fetch.is_finished() && (self.is_killed)() {
+                if !fetch.is_finished() && (self.memory.is_killed)() {
                     return Err(Fault::Killed.into());
                 }
                 let patiently = async { tokio::time::timeout(KILL_CHECK_PERIOD, &mut fetch).await };
                 match runtime.block_on(patiently) {
                     Ok(joined) => return joined.map_err(Error::bug)?,
-
                     Err(_) => self.start_what_fits(),
                 }
             }

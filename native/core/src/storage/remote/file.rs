@@ -188,7 +188,9 @@ impl Source for RemoteFile {
         Ok(match <[Buffer; 1]>::try_from(parts) {
             Ok([whole]) => whole,
             Err(parts) => {
-                Buffer::from_vec(Vec::from_iter(parts.iter().map(Buffer::as_slice)).concat())
+                let mut whole = crate::memory::buffer((position - needed.start) as usize)?;
+                parts.iter().for_each(|part| whole.extend_from_slice(part));
+                Buffer::from_vec(whole)
             }
         })
     }

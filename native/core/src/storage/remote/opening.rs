@@ -51,7 +51,7 @@ impl Opening {
         let routes = Routes::new(object.as_ref(), hadoop.clone(), fetcher)?;
         let cache = CacheSlot {
             key: (split.name.clone(), *listed, matches!(routes, Routes::Hadoop(_))),
-            capacity: fetcher.cache_bytes(),
+            capacity: crate::memory::cache_bytes(fetcher.settings.memory_bytes),
         };
         let tail = match cache
             .get()
@@ -62,7 +62,7 @@ impl Opening {
                 // The files of one table tend to have footers of one size.
                 let len = TAIL_BYTES.max(fetcher.footer_bytes.load(Relaxed) * 5 / 4);
                 let size = listed.size;
-                let reservation = fetcher.account().overdraw(len.min(size));
+                let reservation = fetcher.overdraw(len.min(size));
                 Tail::Fetching(fetcher.spawn(async move {
                     let (file, tail) = routes.open(size, len).await?;
                     Ok((file, reservation.holding(tail)))

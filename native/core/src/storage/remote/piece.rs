@@ -50,7 +50,7 @@ impl Piece {
 
     /// False if the budget has no room for it.
     pub fn try_start(&self, fetcher: &Fetcher) -> bool {
-        let Some(reservation) = fetcher.account().try_reserve(self.len()) else { return false };
+        let Some(reservation) = fetcher.try_reserve(self.len()) else { return false };
         *self.state.lock() = State::Started(self.request(fetcher, reservation));
         true
     }
@@ -62,10 +62,9 @@ impl Piece {
         let bytes = match state {
             State::Arrived(bytes) => Ok(bytes),
             State::Started(fetch) => Self::receive(fetcher, fetch),
-            State::Planned => Self::receive(
-                fetcher,
-                self.request(fetcher, fetcher.account().overdraw(self.len())),
-            ),
+            State::Planned => {
+                Self::receive(fetcher, self.request(fetcher, fetcher.overdraw(self.len())))
+            }
         };
         *self.state.lock() =
             bytes.as_ref().map_or(State::Planned, |bytes| State::Arrived(bytes.clone()));

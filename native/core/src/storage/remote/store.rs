@@ -99,7 +99,6 @@ impl ViaStore {
         if found != *pinned {
             return Err(Fault::Replaced.into());
         }
-
         Ok(bytes)
     }
 
@@ -109,7 +108,7 @@ impl ViaStore {
         if_match: Option<String>,
     ) -> Result<(Version, Vec<u8>)> {
         self.metrics.add(Metric::NativeFetches, 1);
-        let mut body = Vec::with_capacity((bytes.end - bytes.start) as usize);
+        let mut body = crate::memory::buffer((bytes.end - bytes.start) as usize)?;
         let options = GetOptions { range: Some(bytes.into()), if_match, ..GetOptions::default() };
         let reply = self
             .client

@@ -1,0 +1,13 @@
+//! Bounds on what a file can make us allocate or recurse into. Each is far above any real file.
+
+pub const FOOTER_BYTES: u64 = 256 << 20;
+/// Its statistics can hold the page's least and greatest values in full.
+pub const PAGE_HEADER_BYTES: u64 = 128 << 20;
+/// Of fields, row groups, columns or pages.
+pub const LIST_ENTRIES: u64 = 1 << 22;
+/// Keeps every level within a byte, and the recursion within any thread's stack.
+pub const SCHEMA_DEPTH: usize = 250;
+/// Each leaf has its own copy of its path.
+pub const SCHEMA_PATH_BYTES: usize = 256 << 20;
+/// In one row, or in one page that is not PLAIN or dictionary keys.
+pub const VALUES: usize = 1 << 27;
