@@ -79,8 +79,8 @@ impl Account {
     ) -> Arc<Self> {
         ACCOUNTS.fetch_add(1, Relaxed);
         let account = Arc::new(Self {
-            // An eighth is left for what the allocator keeps, and for the page being decompressed.
-            limit: budget - cache_bytes(budget) - budget / 8,
+            // A quarter is left for what the allocator keeps, and for the page being decompressed.
+            limit: budget - cache_bytes(budget) - budget / 4,
             held: Default::default(),
             batches: AtomicU64::new(0),
             thread: Mutex::new(thread::current().id()),
@@ -123,8 +123,9 @@ impl Account {
         share.saturating_sub(decoding).clamp(share / 8, share / 4 * 3)
     }
 
+    /// It is modest even for a lone task, because others may start during the batch.
     pub fn batch_allowance(&self) -> u64 {
-        (self.share() / 2).clamp(LEAST_BATCH_BYTES, MOST_BATCH_BYTES)
+        (self.share() / 2).min(self.limit / 8).clamp(LEAST_BATCH_BYTES, MOST_BATCH_BYTES)
     }
 
     /// Whether a column that has `before` bytes of pages may have `after`.

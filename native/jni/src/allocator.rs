@@ -21,6 +21,13 @@ static ALLOCATOR: Counting = Counting;
 
 struct Counting;
 
+/// Huge pages would make a third more memory resident than is in use. Built in, this option would
+/// take them from the whole process, the JVM's heap included.
+pub fn avoid_huge_pages() {
+    // SAFETY: it only stores a number, before any other thread can call into this library.
+    unsafe { libmimalloc_sys::mi_option_set_enabled(libmimalloc_sys::mi_option_allow_thp, false) };
+}
+
 pub fn in_use() -> usize {
     IN_USE.load(Relaxed)
 }

@@ -63,6 +63,7 @@ fn is_killed(vm: &JavaVM) -> bool {
 
 #[unsafe(no_mangle)]
 pub extern "system" fn JNI_OnLoad(_: *mut jni::sys::JavaVM, _: *mut std::ffi::c_void) -> jint {
+    allocator::avoid_huge_pages();
     testing::read_environment();
     jni::sys::JNI_VERSION_1_8
 }
