@@ -83,6 +83,8 @@ final class HadoopFile private[storage] (
     case _: AccessControlException | _: AccessDeniedException => unskippable(failure)
     case HttpStatus(401 | 403) => unskippable(failure)
     case _: IOException => new TransientFailure(s"$path: $failure", failure)
+    case _: IllegalStateException if HadoopFile.isFromAnalyticsStream(failure) =>
+      new TransientFailure(s"$path: $failure", failure)
     case _ => unskippable(failure)
   }
 
@@ -98,4 +100,8 @@ private object HadoopFile {
 
   /** Coarser than any file system's clock. */
   private val ClockMillis = 120000
+
+  /** S3A's default stream from Hadoop 3.5 on. It fails so when a block that two reads share is lost. */
+  private def isFromAnalyticsStream(failure: Throwable) =
+    failure.getStackTrace.headOption.exists(_.getClassName.contains(".s3.analyticsaccelerator."))
 }
