@@ -79,6 +79,13 @@ def reopen():
     check("hives")
 
 
+def unloadable():
+    """Run where the library cannot load."""
+    spark.conf.set("spark.sluice.fallback", "allow")
+    stock()
+    print(spark.read.parquet(PATH)._jdf.queryExecution().executedPlan().toString())
+
+
 for step in steps:
     globals()[step]()
     print(f"step {step} passed")

@@ -2,6 +2,7 @@ package io.sluice.bench
 
 import org.apache.spark.sql.DataFrame
 
+import io.sluice.harness.ProcessMemory
 import io.sluice.spark.jni.{Native, NativeLibrary}
 
 /** One timed run. `traffic` is the requests and the bytes that storage served. */
@@ -73,11 +74,13 @@ final class Contest(
   private def sample(workload: Workload): Sample = {
     val (requests, bytes) = traffic()
     Native.takePeakBytes()
-    val (run, resident) = ResidentMemory.riseDuring(stopwatch.time(workload.run(spark)))
+    // The heap is resident from the start.
+    val level = ProcessMemory.megabytes("VmRSS")
+    val (run, peak) = ProcessMemory.peakDuring(stopwatch.time(workload.run(spark)))
     val (laterRequests, laterBytes) = traffic()
     Sample(
       run,
-      resident,
+      (peak - level).max(0),
       Native.takePeakBytes() / 1e6,
       (laterRequests - requests, laterBytes - bytes))
   }

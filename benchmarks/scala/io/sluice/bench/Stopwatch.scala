@@ -1,9 +1,6 @@
 package io.sluice.bench
 
 import java.lang.management.ManagementFactory
-import java.nio.file.{Files, Paths}
-
-import scala.collection.JavaConverters._
 
 import com.sun.management.OperatingSystemMXBean
 import org.apache.spark.sluice.TaskInput
@@ -47,22 +44,5 @@ final class Stopwatch(settings: Map[String, String] = Map.empty) {
     finally
       settings.keys.foreach(key =>
         before.get(key).fold(spark.conf.unset(key))(spark.conf.set(key, _)))
-  }
-}
-
-/** Linux's account of this process's memory. The heap is resident from the start. */
-object ResidentMemory {
-
-  /** How far it rose above its level at the start of `body`, in MB. */
-  def riseDuring[T](body: => T): (T, Double) = {
-    Files.write(Paths.get("/proc/self/clear_refs"), "5".getBytes("US-ASCII"))
-    val before = megabytes("VmRSS")
-    val result = body
-    (result, (megabytes("VmHWM") - before).max(0))
-  }
-
-  private def megabytes(field: String) = {
-    val line = Files.readAllLines(Paths.get("/proc/self/status")).asScala.find(_.startsWith(field))
-    line.get.filter(_.isDigit).toDouble / 1024
   }
 }

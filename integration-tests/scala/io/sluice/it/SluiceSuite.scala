@@ -123,6 +123,11 @@ object SluiceSuite {
     .master("local[2]")
     .config("spark.ui.enabled", false)
     .config("spark.sql.shuffle.partitions", 2L)
+    // So that every scan reserves from Spark, and a reservation that outlives its task fails it.
+    .config("spark.memory.offHeap.enabled", true)
+    .config("spark.memory.offHeap.size", "1g")
+    .config("spark.buffer.pageSize", "1m")
+    .config("spark.unsafe.exceptionOnMemoryLeak", true)
     .config("spark.sql.warehouse.dir", scratch.resolve("warehouse").toString)
     .config("spark.hadoop.fs.elsewhere.impl", classOf[ElsewhereFileSystem].getName)
     .config("spark.sql.extensions", "io.sluice.spark.SluiceExtensions")

@@ -63,7 +63,9 @@ class InstallSuite extends SluiceSuite {
       directory: String,
       version: String = SPARK_VERSION,
       withJar: File = jar,
-      master: String = "local[2]") = {
+      master: String = "local[2]",
+      launcher: Seq[String] = Nil,
+      settings: Seq[String] = Nil) = {
     val home = pyspark(version)
     val quickStart = Seq("driver", "executor").flatMap(role =>
       Seq("--conf", s"spark.$role.extraJavaOptions=-XX:TieredStopAtLevel=1"))
@@ -73,9 +75,9 @@ class InstallSuite extends SluiceSuite {
       "--conf",
       "spark.ui.enabled=false",
       "--jars",
-      withJar.getPath) ++ quickStart
+      withJar.getPath) ++ quickStart ++ settings.flatMap(Seq("--conf", _))
     run(
-      Seq(s"$home/bin/spark-submit") ++ options ++ Seq(script, directory) ++ steps,
+      launcher ++ Seq(s"$home/bin/spark-submit") ++ options ++ Seq(script, directory) ++ steps,
       "PATH" -> s"$home/bin:${sys.env("PATH")}",
       "SPARK_SCALA_VERSION" -> scalaVersion)
   }
@@ -96,6 +98,29 @@ class InstallSuite extends SluiceSuite {
     val steps = Seq("scans", "reopen")
     assertPasses(submit(steps, directory, master = "local-cluster[1,2,1024]"), steps)
   }
+
+  // Loading does not depend on Spark's version.
+  if (SPARK_VERSION.startsWith("4.1"))
+    test("from a noexec directory, scans are left to Spark with the remedy") {
+      val noexec = Files.createDirectories(new File(newPath()).toPath).toString
+      val mounted = Seq(
+        "unshare",
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        """mount -t tmpfs -o noexec none "$0" && "$@" """,
+        noexec)
+      assume(run(mounted :+ "true").endsWith("status 0"), "this user may not mount")
+      val settings =
+        Seq(s"spark.sluice.libraryDir=$noexec", "spark.sql.maxMetadataStringLength=999")
+      val output = submit(Seq("unloadable"), newPath(), launcher = mounted, settings = settings)
+      assertPasses(output, Seq("unloadable"))
+      assertMentions(
+        output,
+        "not Sluice: the native library did not load",
+        s"If $noexec is not writable or is mounted noexec")
+    }
 
   val oldest = SPARK_VERSION.take(4) + "0"
   if (oldest != SPARK_VERSION) test(s"on the line's oldest release, $oldest") {

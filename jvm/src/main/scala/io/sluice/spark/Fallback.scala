@@ -4,14 +4,20 @@ import java.util.Locale
 import java.util.concurrent.ConcurrentHashMap
 
 import org.apache.spark.sql.internal.SQLConf
+import org.apache.spark.util.CollectionAccumulator
 import org.slf4j.LoggerFactory
 
+import io.sluice.spark.verify.Witness
+
 /** What to do when a scan or a file cannot be read natively. */
-private[spark] final case class Fallback(isAllowed: Boolean) {
+private[spark] final case class Fallback(
+    isAllowed: Boolean,
+    witness: Option[CollectionAccumulator[Witness.Report]]) {
 
   /** Returns if Spark's reader may take over. Each reason is a warning once per JVM. */
   def permit(unsupported: SluiceUnsupportedException): Unit = {
     if (!isAllowed) throw unsupported
+    witness.foreach(_.add(unsupported.reason -> unsupported.file))
     val subject = unsupported.file.getOrElse("a scan")
     val message = s"Sluice leaves $subject to Spark's reader: ${unsupported.reason}"
     if (Fallback.warned.add(unsupported.reason)) Fallback.log.warn(message)
@@ -25,10 +31,10 @@ private[spark] object Fallback {
   private val log = LoggerFactory.getLogger(classOf[Fallback])
   private val warned = ConcurrentHashMap.newKeySet[String]()
 
-  def of(conf: SQLConf): Fallback =
+  def of(conf: SQLConf, options: Map[String, String]): Fallback =
     conf.getConfString(Key, "allow").toLowerCase(Locale.ROOT) match {
-      case "allow" => Fallback(isAllowed = true)
-      case "error" => Fallback(isAllowed = false)
+      case "allow" => Fallback(isAllowed = true, Witness.of(options))
+      case "error" => Fallback(isAllowed = false, None)
       case other =>
         throw new IllegalArgumentException(s"$Key must be allow or error, not '$other'.")
     }

@@ -1,6 +1,10 @@
 package io.sluice.spark
 
-import java.io.{Closeable, IOException}
+import java.io.Closeable
+
+import scala.util.Try
+
+import org.apache.spark.sql.sluice.OffHeapReservation
 
 import io.sluice.spark.SparkErrors.translated
 import io.sluice.spark.jni.{Native, NativeLibrary, NativeLog}
@@ -14,6 +18,7 @@ private[spark] final class NativeScan(request: Array[Byte]) extends Closeable {
   private val counters = new Array[Long](NativeScan.metricLabels.size)
   private var handle = translated(Native.create(request, NativeLog.level()))
 
+  private val reservation = OffHeapReservation.ofTask()
   private var consumer: Thread = _
 
   def queueSplit(split: NativeSplit): Unit = call(
@@ -24,6 +29,7 @@ private[spark] final class NativeScan(request: Array[Byte]) extends Closeable {
   /** The address of an ArrowArray that is valid until the next call or `close`, or 0 at the end. */
   def nextBatch(): Long = call { handle =>
     consumer = Thread.currentThread
+    reservation.foreach(_.raiseTo(counters(NativeScan.peakMemory)))
     Native.nextBatch(handle)
   }
 
@@ -37,6 +43,7 @@ private[spark] final class NativeScan(request: Array[Byte]) extends Closeable {
     val closing = handle
     handle = 0
     if (closing != 0) afterConsumer(translated(Native.close(closing)))
+    reservation.foreach(_.release())
   }
 
   /** Spark 3.5 feeds Python from a thread of its own, which can still be in a batch when the task ends. */
@@ -62,14 +69,18 @@ private[spark] final class NativeScan(request: Array[Byte]) extends Closeable {
 private[spark] object NativeScan {
   private val BytesRead = 0
 
+  val PeakMemoryLabel: String = "peak native memory of a task, bytes"
+
+  /** Tried once, because each try copies the library. */
+  private lazy val labels =
+    Try(NativeLibrary.load()).map(_ => Native.metricLabels().split('\n').toVector)
+
+  private lazy val peakMemory = metricLabels.indexOf(PeakMemoryLabel)
+
   /** Loads the library, so it fails as unsupported where that cannot be done. */
-  lazy val metricLabels: Seq[String] = {
-    try NativeLibrary.load()
-    catch {
-      case failure @ (_: IOException | _: UnsatisfiedLinkError) =>
-        throw new SluiceUnsupportedException(
-          s"the native library did not load: ${failure.getMessage}")
-    }
-    Native.metricLabels().split('\n').toVector
-  }
+  def metricLabels: Seq[String] = labels.fold(
+    failure =>
+      throw new SluiceUnsupportedException(
+        s"the native library did not load: ${failure.getMessage}"),
+    identity)
 }

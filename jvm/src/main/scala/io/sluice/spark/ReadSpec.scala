@@ -11,7 +11,7 @@ import io.sluice.spark.storage.{CompactConfiguration, Storage}
 /** A scan as the driver has planned it: native, or else left to Spark for a reason. */
 private[spark] final class ReadSpec(site: ReadSite, val query: ScanQuery) {
   private val conf = site.session.sessionState.conf
-  private val fallback = Fallback.of(conf)
+  private val fallback = Fallback.of(conf, site.options)
 
   Placeholders.refuse(query.valuesRead, query.tableSchema, conf.resolver)
 

@@ -61,7 +61,8 @@ private[spark] object SparkErrors {
         new SluiceUnsupportedException(reason, place("file"))
       case "unreadable" => new SluiceException("SLUICE_UNREADABLE_COLUMN", message)
       case "storage" | "replaced" => new SluiceException("SLUICE_STORAGE_FAILED", message)
-// Spark's own exception for a kill would pass for a corrupt file.
+      case "outOfMemory" => new SluiceException("SLUICE_OUT_OF_MEMORY", message)
+      // Spark's own exception for a kill would pass for a corrupt file.
       case "killed" => new InterruptedException(message)
       case _ => new SluiceException("SLUICE_INTERNAL_ERROR", message)
     }

@@ -36,7 +36,10 @@ public final class Native {
   /** The most native memory that was in use at once since the last call. */
   public static native long takePeakBytes();
 
-  /** The native library asks this while it waits for storage. */
+  /** The open scans, the bytes that they have reserved, and the bytes that are allocated. */
+  public static native void readUsage(long[] values) throws NativeFailure;
+
+  /** The native library asks this while it waits for storage or for memory. */
   static boolean isTaskKilled() {
     TaskContext task = TaskContext.get();
     return task != null && task.isInterrupted();

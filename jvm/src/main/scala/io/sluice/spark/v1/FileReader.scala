@@ -9,6 +9,7 @@ import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.read.PartitionReader
 import org.apache.spark.sql.execution.datasources.PartitionedFile
+import org.apache.spark.util.{AccumulatorV2, LongAccumulator}
 
 import io.sluice.spark.{NativeScan, TaskReader, TaskSpec}
 
@@ -19,9 +20,13 @@ private[v1] final class FileReader(spec: TaskSpec, returnsBatches: Boolean, sess
 
   /** Spark's scan node has a fixed set of metrics, so ours go to the stage's accumulators. */
   private val counters =
-    (TaskReader.SplitsLeftToSpark +: spec.request.toSeq.flatMap(_ => NativeScan.metricLabels))
-      .map(label => label -> session.sparkContext.longAccumulator(s"Sluice: $label"))
-      .toMap
+    (TaskReader.SplitsLeftToSpark +: spec.request.toSeq.flatMap(_ => NativeScan.metricLabels)).map {
+      label =>
+        val counter: AccumulatorV2[java.lang.Long, java.lang.Long] =
+          if (label == NativeScan.PeakMemoryLabel) new PeakAccumulator else new LongAccumulator
+        session.sparkContext.register(counter, s"Sluice: $label")
+        label -> counter
+    }.toMap
 
   override def apply(file: PartitionedFile): Iterator[InternalRow] = {
     val files = TaskFiles.of(file)

@@ -21,6 +21,9 @@ object Takeover extends Rule[SparkPlan] with PredicateHelper {
   /** Spark's Parquet format equals any subclass, so what tells scans apart must be an option. */
   private val DecisionOption = "sluice.decision"
 
+  /** A relation with this option keeps Spark's reader. */
+  private[spark] val ExemptOption: String = "sluice.exempt"
+
   /** One hook runs without AQE, and the other early enough for EXPLAIN to show it with AQE. */
   def inject(extensions: SparkSessionExtensions): Unit = {
     extensions.injectQueryStagePrepRule(_ => this)
@@ -54,7 +57,8 @@ object Takeover extends Rule[SparkPlan] with PredicateHelper {
         Some(scan).filter(_.relation.fileFormat match {
           case ours: SluiceFileFormat => ours.decision.isEmpty
           case other =>
-            other.getClass == classOf[ParquetFileFormat] && isEnabled
+            other.getClass == classOf[ParquetFileFormat] && isEnabled && !scan.relation.options
+              .contains(ExemptOption)
         })
       case _ => None
     }
@@ -66,7 +70,9 @@ object Takeover extends Rule[SparkPlan] with PredicateHelper {
     catch {
       case deliberate: SluiceException => throw deliberate
       case failure @ (NonFatal(_) | _: LinkageError) =>
-        Fallback.of(conf).permit(new SluiceUnsupportedException(s"planning failed with $failure"))
+        Fallback
+          .of(conf, Map.empty)
+          .permit(new SluiceUnsupportedException(s"planning failed with $failure"))
         stock
     }
 

@@ -1,6 +1,8 @@
 package io.sluice.spark.v2
 
-import org.apache.spark.sql.connector.metric.{CustomSumMetric, CustomTaskMetric}
+import org.apache.spark.sql.connector.metric.{CustomMetric, CustomSumMetric, CustomTaskMetric}
+
+import io.sluice.spark.NativeScan
 
 /** A counter in the SQL tab, known by its label. */
 final class SluiceMetric(label: String) extends CustomSumMetric {
@@ -10,6 +12,13 @@ final class SluiceMetric(label: String) extends CustomSumMetric {
 
   override def name(): String = label
   override def description(): String = label
+}
+
+final class SluicePeakMetric extends CustomMetric {
+  override def name(): String = NativeScan.PeakMemoryLabel
+  override def description(): String = name()
+  override def aggregateTaskMetrics(peaks: Array[Long]): String =
+    peaks.foldLeft(0L)(_ max _).toString
 }
 
 private[v2] final case class SluiceTaskMetric(name: String, value: Long) extends CustomTaskMetric

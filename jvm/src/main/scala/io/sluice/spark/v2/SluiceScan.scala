@@ -96,7 +96,9 @@ final class SluiceScan private[v2] (
 
   override def supportedCustomMetrics(): Array[CustomMetric] = {
     val native = if (spec.fallbackReason.isEmpty) NativeScan.metricLabels else Nil
-    (TaskReader.SplitsLeftToSpark +: native).map(new SluiceMetric(_)).toArray
+    (TaskReader.SplitsLeftToSpark +: native).map { label =>
+      if (label == NativeScan.PeakMemoryLabel) new SluicePeakMetric else new SluiceMetric(label)
+    }.toArray
   }
 
   private def reader =
