@@ -1,4 +1,5 @@
-//! The only place that knows Spark's versions. Everything else asks for a behaviour by name.
+//! The only place that knows Spark's versions, and how Iceberg's reader differs from Spark's.
+//! Everything else asks for a behaviour by name.
 
 use crate::error::{Error, Result};
 use crate::request::Settings;
@@ -13,9 +14,22 @@ pub struct Behaviours {
     pub keeps_struct_nulls: bool,
     /// Infers a group annotated VARIANT as `variant`.
     pub infers_variants: bool,
+    /// Looks for old calendars and Impala's time zones. Otherwise stored times are taken as they are.
+    pub adjusts_times: bool,
+    /// Reads 16 fixed bytes as a string by writing them as a UUID.
+    pub reads_uuids_as_text: bool,
 }
 
 impl Behaviours {
+    pub const ICEBERG: Self = Self {
+        widens_types: true,
+        reads_instants_as_ntz: true,
+        keeps_struct_nulls: true,
+        infers_variants: true,
+        adjusts_times: false,
+        reads_uuids_as_text: true,
+    };
+
     pub fn of(spark_version: &str, settings: &Settings) -> Result<Self> {
         let mut numbers = spark_version.split(['.', '-']).map(str::parse::<u32>);
         let (Some(Ok(major)), Some(Ok(minor))) = (numbers.next(), numbers.next()) else {
@@ -29,6 +43,8 @@ impl Behaviours {
             reads_instants_as_ntz: version >= (4, 0),
             keeps_struct_nulls: version >= (4, 1) && !settings.null_struct_if_all_fields_missing,
             infers_variants: version >= (4, 1),
+            adjusts_times: true,
+            reads_uuids_as_text: false,
         })
     }
 }

@@ -12,7 +12,7 @@ use crate::schema::DataType;
 use crate::storage::Lane;
 
 /// A field of a file's own schema.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Node {
     pub name: String,
     pub id: Option<i32>,
@@ -20,7 +20,7 @@ pub struct Node {
     pub kind: NodeKind,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum NodeKind {
     /// The leaf's number in the file.
     Leaf(usize),

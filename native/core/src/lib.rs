@@ -29,6 +29,7 @@ pub mod request;
 mod row_group;
 mod scan;
 mod schema;
+mod selection;
 mod split;
 pub mod storage;
 mod task;

@@ -16,6 +16,7 @@ pub enum Metric {
     PagesPassedOver,
     PagesDecompressed,
     RowsDecoded,
+    RowsDeleted,
     RowsReturned,
     WaitMicros,
     DecodeMicros,
@@ -28,7 +29,7 @@ pub enum Metric {
 }
 
 /// In the order of [`Metric`].
-pub const LABELS: [&str; 20] = [
+pub const LABELS: [&str; 21] = [
     "bytes read natively",
     "splits read natively",
     "row groups skipped by statistics",
@@ -40,6 +41,7 @@ pub const LABELS: [&str; 20] = [
     "pages passed over in all columns",
     "pages decompressed",
     "rows decoded",
+    "rows dropped as deleted",
     "rows returned",
     "I/O wait, microseconds",
     "decode time, microseconds",

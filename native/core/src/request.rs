@@ -32,6 +32,25 @@ pub struct ScanRequest {
     pub aggregation: Option<Aggregation>,
     /// A split may stop once it has returned this many rows.
     pub limit: Option<usize>,
+    /// Present if the reader being replaced is Iceberg's, and not Spark's.
+    pub iceberg: Option<Iceberg>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Iceberg {
+    pub name_mapping: Option<Vec<MappedField>>,
+}
+
+/// An entry of `schema.name-mapping.default`, as Iceberg's specification writes it.
+#[derive(Debug, Deserialize)]
+pub struct MappedField {
+    #[serde(rename = "field-id")]
+    pub id: Option<i32>,
+    #[serde(default)]
+    pub names: Vec<String>,
+    #[serde(default)]
+    pub fields: Vec<MappedField>,
 }
 
 /// The Spark settings that change what a read returns. Defaults are those of Spark 4.
@@ -147,6 +166,12 @@ pub struct Split {
     /// The values of the fields of `_metadata` that are the same for every row.
     #[serde(default)]
     pub metadata: Literal,
+    /// Values by field id that hold for every row, whatever the file has.
+    #[serde(default)]
+    pub constants: BTreeMap<i32, Literal>,
+    /// Whether a deletion vector will follow, once the split is open.
+    #[serde(default)]
+    pub drops_rows: bool,
     /// Crosses beside the JSON, for every remote file.
     #[serde(skip)]
     pub hadoop: Option<Arc<dyn HadoopFile>>,

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use arrow_array::ArrayRef;
+use arrow_buffer::BooleanBuffer;
 
 use crate::assemble::{Parts, assemble};
 use crate::batch_size::BatchSize;
@@ -13,6 +14,7 @@ use crate::format::{DataFile, RowGroup};
 use crate::metrics::Metric;
 use crate::plan::{LeafRead, ReadPlan};
 use crate::scan::Context;
+use crate::selection::Selection;
 use crate::window::Window;
 
 pub struct GroupReader {
@@ -55,6 +57,7 @@ impl GroupReader {
         &mut self,
         file: &dyn DataFile,
         plan: &ReadPlan,
+        selection: Option<&Selection>,
         context: &Context,
         rows_wanted: usize,
     ) -> Result<Option<ArrayRef>> {
@@ -64,7 +67,10 @@ impl GroupReader {
         let wanted = if self.filter.is_some() { usize::MAX } else { rows_wanted };
         let len = self.size.rows(&context.memory).min(wanted).min(ahead.len());
         let mut room = BatchSize::room(len, &context.memory);
-        match self.read(ahead.start..ahead.start + len, plan, context, &mut room) {
+        let first = self.group.first_row.saturating_add(ahead.start as u64);
+        let live = selection.and_then(|rows| rows.kept(first..first.checked_add(len as u64)?));
+        let deleted = live.as_ref().map_or(0, |live| len - live.count_set_bits());
+        match self.read(ahead.start..ahead.start + len, live, plan, context, &mut room) {
             Err(error) if *error.fault() == Fault::BatchOverflow => {
                 self.size.note_overflow(len);
                 // Readers only go forwards.
@@ -75,6 +81,7 @@ impl GroupReader {
                 self.next_row = ahead.start + len;
                 self.size.note_batch(&room, context);
                 context.metrics.add(Metric::RowsDecoded, len as u64);
+                context.metrics.add(Metric::RowsDeleted, deleted as u64);
                 batch
             }
         }
@@ -83,6 +90,7 @@ impl GroupReader {
     fn read(
         &mut self,
         rows: Range<usize>,
+        live: Option<BooleanBuffer>,
         plan: &ReadPlan,
         context: &Context,
         room: &mut Room,
@@ -90,8 +98,11 @@ impl GroupReader {
         let (calendars, first_row) = (context.calendars.as_ref(), self.group.first_row);
         let mut window =
             Window::new(&plan.reads, &mut self.readers, room, calendars, first_row, rows);
-        let kept = self.filter.as_mut().map(|filter| filter.apply(&mut window)).transpose()?;
-        let survivors = window.survivors(kept.flatten());
+        let kept = match &mut self.filter {
+            Some(filter) => filter.apply(&mut window, live)?,
+            None => live,
+        };
+        let survivors = window.survivors(kept);
         if survivors.len == 0 {
             return Ok(None);
         }

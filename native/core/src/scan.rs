@@ -10,7 +10,7 @@ use crate::filter::Predicate;
 use crate::host::Host;
 use crate::memory::Account;
 use crate::metrics::Metrics;
-use crate::request::{ScanRequest, Settings};
+use crate::request::{Iceberg, ScanRequest, Settings};
 use crate::schema::Field;
 use crate::storage::remote::Fetcher;
 
@@ -31,6 +31,7 @@ pub(crate) struct Query {
     pub hint: Option<Predicate>,
     pub aggregation: Option<Aggregation>,
     pub limit: Option<usize>,
+    pub iceberg: Option<Iceberg>,
 }
 
 pub struct Scan {
@@ -50,14 +51,19 @@ impl Scan {
             hint,
             aggregation,
             limit,
+            iceberg,
         } = request;
-        let behaviours = Behaviours::of(&spark_version, &settings)?;
+        let behaviours = match iceberg {
+            Some(_) => Behaviours::ICEBERG,
+            None => Behaviours::of(&spark_version, &settings)?,
+        };
         let metrics = Arc::<Metrics>::default();
         let memory = Account::new(storage.memory_bytes, metrics.clone(), host.is_killed);
         let fetcher = Fetcher::new(storage, metrics.clone(), memory.clone());
         let context =
             Context { settings, behaviours, calendars: host.calendars, metrics, memory, fetcher };
-        let query = Query { schema: Field::parse_all(&schema)?, filter, hint, aggregation, limit };
+        let query =
+            Query { schema: Field::parse_all(&schema)?, filter, hint, aggregation, limit, iceberg };
         Ok(Self { query, context: Arc::new(context) })
     }
 

@@ -46,11 +46,15 @@ pub enum DataType {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
     pub name: String,
+    /// Its name in files, which Delta's column mapping makes another.
+    pub stored_name: String,
     pub data_type: DataType,
     pub nullable: bool,
     pub id: Option<i32>,
     /// The value in a file that lacks this field.
     pub default: Literal,
+    /// The value in every file, even one that has this field.
+    pub constant: Option<Literal>,
     pub role: Role,
 }
 
@@ -64,7 +68,7 @@ pub enum Role {
     NullTest,
     /// Spark's `_metadata`, which no file holds.
     Metadata,
-    /// The row's position in the file, as the V1 scan asks for it.
+    /// The row's position in the file, as the V1 scan and Iceberg's `_pos` ask for it.
     RowIndex,
     /// Only the filter needs it, but it must keep its place among the columns.
     Unused,
@@ -97,16 +101,15 @@ impl Field {
                 Error::unsupported(format!("the field id {id} is not a 32-bit integer"))
             })?),
         };
-        let default = match metadata["sluice.default"].as_str() {
-            Some(literal) => from_json(literal.as_bytes())?,
-            None => Literal::Null,
-        };
+        let literal = |key: &str| metadata[key].as_str().map(|text| from_json(text.as_bytes()));
         Ok(Self {
             name: name.to_owned(),
+            stored_name: metadata["sluice.storedName"].as_str().unwrap_or(name).to_owned(),
             data_type: DataType::parse(&json["type"]).map_err(|error| error.in_column(name))?,
             nullable: json["nullable"].as_bool().unwrap_or(true),
             id,
-            default,
+            default: literal("sluice.default").transpose()?.unwrap_or_default(),
+            constant: literal("sluice.constant").transpose()?,
             role: match metadata["sluice.role"].as_str() {
                 Some("filter") => Role::Filter,
                 Some("nullTest") => Role::NullTest,
@@ -173,7 +176,7 @@ impl DataType {
         })
     }
 
-    fn has_ids(&self) -> bool {
+    pub fn has_ids(&self) -> bool {
         match self {
             Self::Struct(fields) => fields.iter().any(Field::has_ids),
             Self::Array(element) => element.has_ids(),

@@ -17,6 +17,7 @@ use crate::plan::ReadPlan;
 use crate::request::{Skipping, Split};
 use crate::row_group::GroupReader;
 use crate::scan::{Context, Scan};
+use crate::selection::Selection;
 use crate::storage::{Prefetch, Source};
 
 /// Spark can kill a task only between batches, so one comes after this many steps, even if empty.
@@ -28,6 +29,7 @@ pub struct SplitReader {
     source: Arc<dyn Source>,
     file: Box<dyn DataFile>,
     plan: ReadPlan,
+    selection: Option<Selection>,
     /// Not opened yet. The first `announced` of them have been announced to the source.
     groups: VecDeque<RowGroup>,
     announced: usize,
@@ -45,7 +47,7 @@ impl SplitReader {
     pub fn plan(scan: &Scan, split: &Split, source: Arc<dyn Source>) -> Result<Self> {
         let Scan { query, context } = scan;
         let file = Box::new(ParquetFile::open(source.clone(), context.clone())?);
-        let plan = ReadPlan::new(query, &split.metadata, file.as_ref(), context)?;
+        let plan = ReadPlan::new(query, split, file.as_ref(), context)?;
         let groups = file.row_groups(split.start..split.start.saturating_add(split.length))?;
         let aggregator = query.aggregation.as_ref().map(|a| Aggregator::new(a, &query.schema));
         tracing::debug!(
@@ -60,6 +62,7 @@ impl SplitReader {
             source,
             file,
             plan,
+            selection: None,
             groups: groups.into(),
             announced: 0,
             current: None,
@@ -67,6 +70,13 @@ impl SplitReader {
             aggregator: aggregator.transpose()?,
             failure: None,
         })
+    }
+
+    /// Before the first batch, for a split that has said that it drops rows.
+    pub fn select_rows(&mut self, vector: &[u8], keeps_marked: bool) -> Result<()> {
+        let selection = Selection::parse(vector, keeps_marked);
+        self.selection = Some(selection.map_err(|error| error.in_file(&self.name))?);
+        Ok(())
     }
 
     pub fn next_batch(&mut self) -> Result<Option<ArrayRef>> {
@@ -103,6 +113,7 @@ impl SplitReader {
             let batch = group.next_batch(
                 self.file.as_ref(),
                 &self.plan,
+                self.selection.as_ref(),
                 &self.context,
                 self.rows_wanted,
             )?;
@@ -153,7 +164,8 @@ impl SplitReader {
         group: RowGroup,
         conjuncts: &[Filter],
     ) -> Result<Option<Vec<Literal>>> {
-        let Some(aggregator) = self.aggregator.as_ref().filter(|_| conjuncts.is_empty()) else {
+        let keeps_all = conjuncts.is_empty() && self.selection.is_none();
+        let Some(aggregator) = self.aggregator.as_ref().filter(|_| keeps_all) else {
             return Ok(None);
         };
         let trusts_statistics = self.context.settings.skipping.contains(&Skipping::Statistics);

@@ -70,6 +70,14 @@ impl Task {
         Ok(())
     }
 
+    /// Applies a deletion vector to the split that has just been opened.
+    pub fn select_rows(&mut self, vector: &[u8], keeps_marked: bool) -> Result<()> {
+        let mut split = self.current.take().ok_or_else(|| Error::bug("no split is open"))?;
+        split.select_rows(vector, keeps_marked)?;
+        self.current = Some(split);
+        Ok(())
+    }
+
     /// The open split's next rows, as a struct array with one child per output column. An empty one
     /// has none.
     pub fn next_batch(&mut self) -> Result<Option<ArrayRef>> {

@@ -11,7 +11,7 @@ mod testing;
 mod threads;
 
 use jni::objects::{JByteArray, JClass, JLongArray, JObject, JString};
-use jni::sys::{jint, jlong};
+use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, EnvUnowned, JavaVM, jni_sig, jni_str};
 use sluice_core::host::Host;
 use sluice_core::metrics::LABELS;
@@ -118,6 +118,19 @@ pub extern "system" fn Java_io_sluice_spark_jni_Native_openNextSplit<'local>(
     mut handle: Handle,
 ) {
     guarded(env, |_| Ok(handle.scan().task.open_next()?))
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn Java_io_sluice_spark_jni_Native_selectRows<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    mut handle: Handle,
+    vector: JByteArray<'local>,
+    keeps_marked: jboolean,
+) {
+    guarded(env, |env| {
+        Ok(handle.scan().task.select_rows(&env.convert_byte_array(&vector)?, keeps_marked)?)
+    })
 }
 
 #[unsafe(no_mangle)]

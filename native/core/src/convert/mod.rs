@@ -7,6 +7,7 @@ pub mod wide_timestamp;
 
 use std::sync::Arc;
 
+use arrow_array::builder::BinaryViewBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type};
 use arrow_array::{
@@ -35,6 +36,7 @@ pub enum Conversion {
     FloatToDouble,
     /// From two little-endian bytes.
     HalfToFloat,
+    UuidToText,
     Decimal(ToDecimal),
     MillisToMicros,
     DaysToMicros,
@@ -78,6 +80,7 @@ pub fn convert(
             Conversion::HalfToFloat => try_map_bytes::<Float32Type>(values, |_, bytes| {
                 Ok(half::f16::from_le_bytes(exactly(bytes)?).to_f32())
             })?,
+            Conversion::UuidToText => uuid_to_text(values)?,
             Conversion::Decimal(conversion) => conversion.apply(values)?,
             Conversion::MillisToMicros => time::millis_to_micros(values)?,
             Conversion::DaysToMicros => time::days_to_micros(values)?,
@@ -104,6 +107,16 @@ pub fn convert_values(
         Err(error) if error.is_java() => Err(error),
         Err(_) => Ok(None),
     }
+}
+
+fn uuid_to_text(values: &ArrayRef) -> Result<ArrayRef> {
+    let mut texts = BinaryViewBuilder::with_capacity(values.len());
+    let mut text = uuid::Uuid::encode_buffer();
+    for bytes in byte_views(values)? {
+        let id = bytes.map(exactly).transpose()?.map(uuid::Uuid::from_bytes);
+        texts.append_option(id.map(|id| id.hyphenated().encode_lower(&mut text).as_bytes()));
+    }
+    Ok(Arc::new(texts.finish()))
 }
 
 fn numbers<T: ArrowPrimitiveType>(values: &ArrayRef) -> Result<&PrimitiveArray<T>> {

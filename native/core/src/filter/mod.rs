@@ -45,14 +45,22 @@ pub struct ColumnTest {
 }
 
 impl ColumnTest {
-    /// Places this test on the column that `step` makes. A constant is settled at once.
-    pub fn on(self, step: &Step) -> Result<Filter> {
+    /// Places this test on the column that `step` makes. A constant is settled at once, except
+    /// that it is NULL wherever its `parent` is.
+    pub fn on(self, step: &Step, parent: Option<ShapeRef>) -> Result<Filter> {
         let constant = |keeps| if keeps { Filter::All(vec![]) } else { Filter::Any(vec![]) };
+        let filled = |passes| match parent {
+            Some(shape) if passes != self.passes_null => {
+                let test = Self { test: Test::Constant(passes), passes_null: self.passes_null };
+                Filter::Column(Subject::Container(shape), test)
+            }
+            _ => constant(passes),
+        };
         Ok(match (step, &self.test) {
             (Step::Fill { value: Literal::Null, .. }, _) => constant(self.passes_null),
-            (Step::Fill { .. }, Test::Constant(passes)) => constant(*passes),
+            (Step::Fill { .. }, Test::Constant(passes)) => filled(*passes),
             (Step::Fill { layout, value }, _) => {
-                constant(self.apply(literal_array(layout, &[value])?.as_ref(), None)?.value(0))
+                filled(self.apply(literal_array(layout, &[value])?.as_ref(), None)?.value(0))
             }
             (Step::Leaf(read), _) => Filter::Column(Subject::Leaf(*read), self),
             (

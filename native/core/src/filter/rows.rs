@@ -73,11 +73,18 @@ impl RowFilter {
         Self { conjuncts: conjuncts.iter().map(conjunct).collect(), windows: 0 }
     }
 
-    /// The rows of the window that are kept, or None for all. Once none is left, no further column
-    /// is read.
-    pub fn apply(&mut self, window: &mut Window) -> Result<Option<BooleanBuffer>> {
-        let (mut kept, mut count) = (None::<BooleanBuffer>, window.len());
+    /// Narrows the rows of the window that are kept, where None means all. Once none is left, no
+    /// further column is read.
+    pub fn apply(
+        &mut self,
+        window: &mut Window,
+        mut kept: Option<BooleanBuffer>,
+    ) -> Result<Option<BooleanBuffer>> {
+        let mut count = kept.as_ref().map_or(window.len(), BooleanBuffer::count_set_bits);
         for conjunct in &mut self.conjuncts {
+            if count == 0 {
+                break;
+            }
             let start = Instant::now();
             let passes = conjunct.node.apply(window, kept.as_ref())?;
             let both = kept.as_ref().map_or_else(|| passes.clone(), |kept| kept & &passes);
@@ -85,9 +92,6 @@ impl RowFilter {
             conjunct.seconds += start.elapsed().as_secs_f64();
             conjunct.rows_dropped += count - left;
             (kept, count) = (Some(both).filter(|_| left < window.len()), left);
-            if left == 0 {
-                break;
-            }
         }
         self.windows += 1;
         if self.windows.is_multiple_of(WINDOWS_PER_SORT) {

@@ -28,10 +28,11 @@ pub struct Rules {
 
 impl Rules {
     pub fn new(footer: &Footer, context: &Context) -> Self {
-        let settings = &context.settings;
+        let (settings, adjusts_times) = (&context.settings, context.behaviours.adjusts_times);
         let writer_version = footer.value("org.apache.spark.version");
         // Spark's own files say which calendar they use. It compares the versions as text.
         let rebase = |configured, gregorian_since: &str, legacy_key| match &writer_version {
+            _ if !adjusts_times => RebaseMode::Corrected,
             None => configured,
             Some(version) if version.as_str() < gregorian_since => RebaseMode::Legacy,
             Some(_) if footer.value(legacy_key).is_some() => RebaseMode::Legacy,
@@ -47,7 +48,7 @@ impl Rules {
             ),
             int96_rebase: rebase(settings.int96_rebase, "3.1.0", "org.apache.spark.legacyINT96"),
             writer_zone: footer.value("org.apache.spark.timeZone"),
-            int96_zone: settings.int96_zone.clone().filter(|_| !writes_instants),
+            int96_zone: settings.int96_zone.clone().filter(|_| adjusts_times && !writes_instants),
         }
     }
 
@@ -69,6 +70,7 @@ impl Rules {
         let is_integer = matches!(requested, T::Byte | T::Short | T::Int | T::Long);
         match (leaf.physical, leaf.annotation, requested) {
             (P::Int96, ..) | (_, A::Opaque | A::Float16 | A::Interval | A::Null, _) => None,
+            (P::FixedBytes(_), _, T::String) => None,
             (_, A::Decimal { .. } | A::Timestamp { .. }, T::String | T::Binary) => None,
             // The widths of which Spark drops bytes: see `Unscaled::BigEndianAsLong`.
             (P::FixedBytes(width), _, T::Decimal { precision: ..=LONG_DIGITS, .. })
@@ -100,6 +102,9 @@ impl Rules {
             | (P::Double, T::Double)
             | (P::Bytes, T::String | T::Binary)
             | (P::FixedBytes(_), T::Binary) => vec![],
+            (P::FixedBytes(16), T::String) if self.behaviours.reads_uuids_as_text => {
+                vec![C::UuidToText]
+            }
             (_, T::Void) if annotation == Annotation::Null => vec![C::ToVoid],
             (P::Int32, T::Byte) => vec![C::IntToByte],
             (P::Int32, T::Short) => vec![C::IntToShort],

@@ -1,6 +1,7 @@
 //! The read plan: the leaves to read from one file, and how they become the requested columns.
 //! Projection, conversion and the binding of filters and aggregates all come from it.
 
+mod mapping;
 mod names;
 mod resolve;
 
@@ -12,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::filter::{ColumnTest, Filter, Predicate};
 use crate::format::{DataFile, Summary};
 use crate::literal::Literal;
-use crate::request::ColumnPath;
+use crate::request::{ColumnPath, Split};
 use crate::scan::{Context, Query};
 use crate::schema::{DataType, Field, Role, locate};
 
@@ -84,22 +85,21 @@ pub struct ShapeRef {
 }
 
 impl ReadPlan {
-    /// `metadata` has the split's values for the fields of `_metadata`.
     pub(crate) fn new(
         query: &Query,
-        metadata: &Literal,
+        split: &Split,
         file: &dyn DataFile,
         context: &Context,
     ) -> Result<Self> {
-        let (mut reads, mut columns) = resolve::resolve(query, metadata, file, context)?;
+        let (mut reads, mut columns) = resolve::resolve(query, split, file, context)?;
         let step_at = |path: &ColumnPath| step_at(&query.schema, &columns, path);
         let mut bind = |predicate: &Option<Predicate>, tests_rows: bool| {
             let mut place = |path: &ColumnPath, test: ColumnTest| {
-                let step = step_at(path)?;
+                let (step, parent) = step_at(path)?;
                 if let Step::Leaf(read) = step {
                     reads[read].request.keep_keys |= tests_rows;
                 }
-                test.on(&step)
+                test.on(&step, parent)
             };
             let Some(predicate) = predicate else { return Ok(Vec::new()) };
             predicate.where_is(true, &mut place).map(|filter| filter.into_parts(true))
@@ -107,7 +107,9 @@ impl ReadPlan {
         let (conjuncts, hints) = (bind(&query.filter, true)?, bind(&query.hint, false)?);
         match &query.aggregation {
             Some(aggregation) => {
-                columns = aggregation.inputs().map(step_at).collect::<Result<_>>()?
+                // Only Iceberg has defaults inside structs, and its scans do not aggregate.
+                let inputs = aggregation.inputs().map(|path| Ok(step_at(path)?.0));
+                columns = inputs.collect::<Result<_>>()?
             }
             None => keep_output(&query.schema, &mut columns),
         }
@@ -153,16 +155,24 @@ impl Step {
     }
 }
 
-/// The step for a field that lies under structs only.
-fn step_at(schema: &[Field], columns: &[Step], path: &ColumnPath) -> Result<Step> {
+/// The step for a field that lies under structs only, and the innermost of them that is stored.
+fn step_at(
+    schema: &[Field],
+    columns: &[Step],
+    path: &ColumnPath,
+) -> Result<(Step, Option<ShapeRef>)> {
     let (positions, field) = locate(schema, path)?;
-    let mut step = &columns[positions[0]];
+    let (mut step, mut parent) = (&columns[positions[0]], None);
     for (depth, position) in positions.iter().enumerate().skip(1) {
         step = match step {
-            Step::Struct { fields, .. } => &fields[*position],
+            Step::Struct { fields, shape } => {
+                parent = Some(*shape);
+                &fields[*position]
+            }
             Step::Fill { value, .. } => {
                 let value = positions[depth..].iter().fold(value, |value, at| value.child(*at));
-                return Ok(Step::Fill { layout: field.data_type.layout(), value: value.clone() });
+                let fill = Step::Fill { layout: field.data_type.layout(), value: value.clone() };
+                return Ok((fill, parent));
             }
             // A leaf of the wrong kind fails in resolution, before it gets here.
             _ => {
@@ -172,7 +182,7 @@ fn step_at(schema: &[Field], columns: &[Step], path: &ColumnPath) -> Result<Step
             }
         };
     }
-    Ok(step.clone())
+    Ok((step.clone(), parent))
 }
 
 /// Drops the fields that are only there for the filter. They come last in a nested struct, so a

@@ -36,11 +36,11 @@ impl<'a> Siblings<'a> {
             }
             return Ok(self.nodes.iter().position(has_id));
         }
-        let name = fold(&field.name, self.settings);
+        let name = fold(&field.stored_name, self.settings);
         match self.by_name.get(name.as_ref()) {
             Some((_, true)) if !self.settings.case_sensitive => {
                 let matches = self.names_where(|node| fold(&node.name, self.settings) == name);
-                Err(Fault::AmbiguousName { name: field.name.clone(), matches }.into())
+                Err(Fault::AmbiguousName { name: field.stored_name.clone(), matches }.into())
             }
             found => Ok(found.map(|(position, _)| *position)),
         }

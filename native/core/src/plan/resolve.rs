@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use arrow_schema::DataType as ArrowType;
 
+use super::mapping::with_ids;
 use super::names::Siblings;
 use super::{LeafRead, ShapeRef, Step, Use};
 use crate::column::ColumnRequest;
@@ -11,13 +12,14 @@ use crate::convert::Conversion;
 use crate::error::{Error, Fault, Result};
 use crate::format::{DataFile, Node, NodeKind};
 use crate::literal::Literal;
+use crate::request::Split;
 use crate::scan::{Context, Query};
 use crate::schema::{DataType, Field, Role};
 
 /// The leaves to read, and one step for each field of the query's schema.
 pub fn resolve(
     query: &Query,
-    metadata: &Literal,
+    split: &Split,
     file: &dyn DataFile,
     context: &Context,
 ) -> Result<(Vec<LeafRead>, Vec<Step>)> {
@@ -37,14 +39,23 @@ pub fn resolve(
     let mut resolver = Resolver {
         file,
         context,
-        metadata,
-        is_filtered: query.filter.is_some(),
+        split,
+        is_filtered: query.filter.is_some() || split.drops_rows,
         path: Vec::new(),
         reads: Vec::new(),
     };
-    let columns = resolver.fields(schema, file.fields())?;
+    let columns = match query.iceberg.as_ref().filter(|_| !file.has_field_ids()) {
+        Some(table) => resolver.fields(schema, &with_ids(file.fields(), table, schema)?)?,
+        None => resolver.fields(schema, file.fields())?,
+    };
     for read in &resolver.reads {
         file.check_native(read.request.leaf).map_err(|error| error.in_column(&read.name))?;
+        // Iceberg's reader accepts some pairs of types that Spark's refuses.
+        if query.iceberg.is_some() && matches!(read.conversions[..], [Conversion::Refuse(_)]) {
+            let reason =
+                "a stored type that Iceberg's specification does not promote is not native";
+            return Err(Error::unsupported(reason).in_column(&read.name));
+        }
     }
     Ok((resolver.reads, columns))
 }
@@ -52,7 +63,7 @@ pub fn resolve(
 struct Resolver<'a> {
     file: &'a dyn DataFile,
     context: &'a Context,
-    metadata: &'a Literal,
+    split: &'a Split,
     is_filtered: bool,
     /// From the top-level field down to the one being resolved.
     path: Vec<&'a str>,
@@ -81,7 +92,18 @@ impl<'a> Resolver<'a> {
             )
             .into()),
         };
-        requested.iter().map(|f| self.within(&f.name, |this| field_step(this, f))).collect()
+        let constants = &self.split.constants;
+        let step = |field: &'a Field| match field
+            .constant
+            .as_ref()
+            .or_else(|| constants.get(&field.id?))
+        {
+            Some(value) => {
+                Ok(Step::Fill { layout: field.data_type.layout(), value: value.clone() })
+            }
+            None => self.within(&field.name, |this| field_step(this, field)),
+        };
+        requested.iter().map(step).collect()
     }
 
     fn within<T>(&mut self, name: &'a str, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -187,7 +209,7 @@ impl<'a> Resolver<'a> {
             "row_index" => Step::RowIndex,
             _ => Step::Fill {
                 layout: field.data_type.layout(),
-                value: self.metadata.child(position).clone(),
+                value: self.split.metadata.child(position).clone(),
             },
         };
         Step::Metadata(fields.iter().enumerate().map(step).collect())

@@ -6,7 +6,7 @@ import java.nio.file.Files
 import org.apache.spark.SPARK_VERSION
 
 import io.sluice.bench.Engine._
-import io.sluice.harness.{Proxy, S3Server}
+import io.sluice.harness.{Proxy, S3Server, TableFormats}
 
 /**
  * Arguments, of which the last two are lists with commas: the directory for the data, the rows or
@@ -26,9 +26,15 @@ object Benchmark {
 private final class Benchmark(directory: File, rowNames: Set[String], engineNames: Set[String]) {
   private val LatencyMillis = 30L
 
+  /** Their extensions add to the planning of every query, so they are on only for their own rows. */
+  private val hasTables =
+    TableFormats.arePresent && rowNames.nonEmpty && rowNames.forall(_.matches("(delta|iceberg).*"))
+  private val formats =
+    if (hasTables) TableFormats.settings(directory.getPath)
+    else Map("spark.sql.extensions" -> "io.sluice.spark.SluiceExtensions")
+
   private val stopwatch = new Stopwatch(
-    Map(
-      "spark.sql.extensions" -> "io.sluice.spark.SluiceExtensions",
+    formats ++ Map(
       "spark.sluice.enabled" -> "false",
       // Comet switches itself off without memory outside the heap, or else wants its own shuffle.
       "spark.memory.offHeap.enabled" -> "true",
@@ -59,6 +65,8 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
     section("scale", brief, Seq(Source)).foreach(report =>
       println(s"\nPeak native memory\n\n${report.nativeMemory}"))
     section("tpch", brief, Seq(Spark, Takeover))
+    if (hasTables)
+      for (own <- Seq(Delta, Iceberg)) section(own.format, thorough, Seq(own, withSluice(own)))
     if (chosen("s3").nonEmpty) overS3()
     stopwatch.spark.stop()
   }

@@ -41,6 +41,13 @@ object Engine {
   val Source: Engine = Engine("Source", "sluice", "SluiceScan")
   val Takeover: Engine =
     Engine("Takeover", "parquet", "Format: Sluice", Map("spark.sluice.enabled" -> "true"))
+  val Delta: Engine = Engine("Delta", "delta", "Format: Parquet,")
+  val Iceberg: Engine = Engine("Iceberg", "iceberg", "BatchScan")
+
+  /** The same table format, taken over. */
+  def withSluice(own: Engine): Engine =
+    Takeover.copy(format = own.format, marker = if (own == Delta) Takeover.marker else "Sluice")
+
   val Replay: Engine = Engine("Ceiling", classOf[ReplaySource].getName, "replay")
   val Comet: Engine =
     Engine("Comet, operators", "parquet", "CometNativeScan", Map("spark.comet.enabled" -> "true"))

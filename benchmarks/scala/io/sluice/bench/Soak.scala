@@ -80,7 +80,7 @@ private final class Soak(directory: File) {
     // The JVM's own memory grows when it first compiles a query of 1,000 columns.
     checksum(spark.read.parquet(written(tables(1))))
     // One level for all, so that what the allocator keeps from an earlier table counts too.
-    val level = ProcessMemory.megabytes("VmRSS")
+    val level = ProcessMemory.settled()
     println(
       s"\n| Table, read by $Tasks tasks | Rise in resident memory | Peak allocated |\n|---|---|---|")
     cases.flatMap { case (table, path, expected) =>

@@ -8,6 +8,7 @@ import java.time.LocalDate
 import scala.collection.JavaConverters._
 
 import io.trino.tpch.LineItemGenerator
+import org.apache.commons.io.FileUtils
 import org.apache.spark.sql.{DataFrame, Row, SparkSession}
 import org.apache.spark.sql.types.StructType
 
@@ -16,8 +17,32 @@ import io.sluice.harness.Tpch
 /** The benchmark's data, written by Spark with its default settings when first asked for. */
 final class Tables(spark: SparkSession, directory: File, files: Int) {
 
-  def path(table: String): String =
-    if (table == "lineitem_x10") linkedTenTimes("lineitem") else written(table)
+  def path(table: String): String = table.split('_') match {
+    case Array("lineitem", "x10") => linkedTenTimes("lineitem")
+    case Array(format @ ("delta" | "iceberg"), rows) => inFormat(format, rows)
+    case _ => written(table)
+  }
+
+  /** By the format's own writer. `deleted` is `lineitem` with vectors that delete one row in twenty. */
+  private def inFormat(format: String, rows: String): String = {
+    val target = new File(directory, s"${format}_$rows")
+    val done = new File(target, "_SUCCESS")
+    if (!done.exists) {
+      println(s"Writing ${target.getName}")
+      FileUtils.deleteDirectory(target)
+      val hasDeletes = rows == "deleted"
+      val (name, properties) =
+        if (format == "delta") (s"delta.`$target`", s"'delta.enableDeletionVectors'='$hasDeletes'")
+        else (s"ice.${target.getName}", "'format-version'='3', 'write.delete.mode'='merge-on-read'")
+      val source = written(if (hasDeletes) "lineitem" else rows)
+      spark.read.parquet(source).createOrReplaceTempView("source")
+      spark.sql(
+        s"create table $name using $format tblproperties ($properties) as select * from source")
+      if (hasDeletes) spark.sql(s"delete from $name where l_partkey % 20 = 0")
+      done.createNewFile()
+    }
+    target.getPath
+  }
 
   /** Links, so that it is as quick to make and as surely cached as the table itself. */
   private def linkedTenTimes(table: String): String = {

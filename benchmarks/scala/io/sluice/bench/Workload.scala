@@ -33,9 +33,14 @@ object Workload {
     query(name, table, sql).copy(isScan = true)
 
   private def readAll(name: String, table: String) =
-    scan(name, table, "select bit_xor(xxhash64(*)) from t").copy(timed =
-      Some(_.table("t").write.format("noop").mode("append").save()))
+    scan(name, table, HashAll).copy(timed = Some(discardAll))
 
+  private def discardAll(spark: SparkSession): Unit =
+    spark.table("t").write.format("noop").mode("append").save()
+
+  private val HashAll = "select bit_xor(xxhash64(*)) from t"
+  private val Struct = "select bit_xor(s.t.x.q) from t"
+  private val Items = "select bit_xor(array_max(items.sku)) from t"
   private val Longs = "select bit_xor(l_orderkey + l_partkey + l_suppkey) from t"
   private val Small = "select bit_xor(c1 + c2) from t"
   private val Groups =
@@ -46,8 +51,8 @@ object Workload {
     readAll("snappy", "lineitem"),
     readAll("zstd", "lineitem_zstd"),
     scan("longs", "lineitem", Longs),
-    scan("struct", "nested", "select bit_xor(s.t.x.q) from t"),
-    scan("array", "nested", "select bit_xor(array_max(items.sku)) from t"),
+    scan("struct", "nested", Struct),
+    scan("array", "nested", Items),
     query("wide", "wide", "select bit_xor(c1 + c500 + c999) from t"),
     query("small", "small", Small),
     query(
@@ -90,5 +95,16 @@ object Workload {
         s"tpch$number",
         Tpch.tableNames.map(name => name -> s"tpch_$name").toMap,
         Tpch.query(_, number))),
+    "delta" -> Seq(
+      readAll("deltaAll", "delta_lineitem"),
+      scan("deltaLongs", "delta_lineitem", Longs),
+      query("deltaVectorsAll", "delta_deleted", HashAll).copy(timed = Some(discardAll)),
+      query("deltaVectorsLongs", "delta_deleted", Longs)),
+    "iceberg" -> Seq(
+      readAll("icebergAll", "iceberg_lineitem"),
+      scan("icebergLongs", "iceberg_lineitem", Longs),
+      query("icebergVectorsLongs", "iceberg_deleted", Longs),
+      scan("icebergStruct", "iceberg_nested", Struct),
+      scan("icebergArray", "iceberg_nested", Items)),
     "s3" -> Seq(query("s3large", "lineitem", Longs), query("s3small", "small_200", Small)))
 }

@@ -1,7 +1,9 @@
 package io.sluice.harness
 
 import java.io.File
+import java.lang.management.ManagementFactory
 import java.nio.file.{Files, Paths}
+import javax.management.ObjectName
 
 import scala.collection.JavaConverters._
 import scala.sys.process.Process
@@ -13,6 +15,16 @@ object ProcessMemory {
   def megabytes(field: String): Double = {
     val line = Files.readAllLines(Paths.get("/proc/self/status")).asScala.find(_.startsWith(field))
     line.get.filter(_.isDigit).toDouble / 1024
+  }
+
+  /** Resident MB, without what has been freed: later allocations would hide in that. */
+  def settled(): Double = {
+    System.gc()
+    // The JIT keeps its scratch memory for five seconds.
+    Thread.sleep(11000)
+    val commands = new ObjectName("com.sun.management:type=DiagnosticCommand")
+    ManagementFactory.getPlatformMBeanServer.invoke(commands, "systemTrimNativeHeap", null, null)
+    megabytes("VmRSS")
   }
 
   /** The most that was resident during `body`, in MB. */

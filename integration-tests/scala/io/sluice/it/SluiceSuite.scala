@@ -9,6 +9,8 @@ import org.apache.spark.sluice.StageCounters
 import org.apache.spark.sql.{DataFrame, DataFrameReader, SparkSession}
 import org.scalatest.funsuite.AnyFunSuite
 
+import io.sluice.harness.TableFormats
+
 /** The base of every suite. The oracle is always the running Spark's own reader. */
 abstract class SluiceSuite extends AnyFunSuite {
   protected lazy val spark: SparkSession = SluiceSuite.session
@@ -130,7 +132,7 @@ object SluiceSuite {
     .config("spark.unsafe.exceptionOnMemoryLeak", true)
     .config("spark.sql.warehouse.dir", scratch.resolve("warehouse").toString)
     .config("spark.hadoop.fs.elsewhere.impl", classOf[ElsewhereFileSystem].getName)
-    .config("spark.sql.extensions", "io.sluice.spark.SluiceExtensions")
+    .config(TableFormats.settings(scratch.resolve("iceberg").toString))
     // Off unless takeover is the subject, so that `read.parquet` is the oracle.
     .config("spark.sluice.enabled", false)
     .config("spark.sluice.fallback", "error")

@@ -1,14 +1,13 @@
 package io.sluice.spark;
 
-import io.sluice.spark.v1.Takeover;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.slf4j.LoggerFactory;
 import scala.runtime.AbstractFunction1;
 import scala.runtime.BoxedUnit;
 
 /**
- * For {@code spark.sql.extensions}: makes existing Parquet scans native. It is Java, so that on the
- * wrong Spark or Scala it can still say so, and leave the session as it is.
+ * For {@code spark.sql.extensions}: makes Parquet, Delta and Iceberg scans native. It is Java, so
+ * that on the wrong Spark or Scala it can still say so, and leave the session as it is.
  */
 public final class SluiceExtensions extends AbstractFunction1<SparkSessionExtensions, BoxedUnit> {
   @Override

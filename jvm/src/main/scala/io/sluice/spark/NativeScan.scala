@@ -2,13 +2,14 @@ package io.sluice.spark
 
 import java.io.Closeable
 
+import scala.collection.mutable
 import scala.util.Try
 
 import org.apache.spark.sql.sluice.OffHeapReservation
 
 import io.sluice.spark.SparkErrors.translated
 import io.sluice.spark.jni.{Native, NativeLibrary, NativeLog}
-import io.sluice.spark.storage.{NativeSplit, Storage}
+import io.sluice.spark.storage.{DeletionVector, NativeSplit, Storage}
 
 /**
  * Owns a native scan. Its lock keeps the handle from being used by two threads or after it is
@@ -21,10 +22,19 @@ private[spark] final class NativeScan(request: Array[Byte]) extends Closeable {
   private val reservation = OffHeapReservation.ofTask()
   private var consumer: Thread = _
 
-  def queueSplit(split: NativeSplit): Unit = call(
-    Native.queueSplit(_, split.json, split.hadoop.orNull))
+  /** One for each split in the native queue. */
+  private val deletions = mutable.Queue.empty[Option[() => DeletionVector]]
 
-  def openNextSplit(): Unit = call(Native.openNextSplit)
+  def queueSplit(split: NativeSplit): Unit = {
+    call(Native.queueSplit(_, split.json, split.hadoop.orNull))
+    deletions.enqueue(split.deletions)
+  }
+
+  def openNextSplit(): Unit = {
+    val load = deletions.dequeue()
+    call(Native.openNextSplit)
+    load.map(_()).foreach(vector => call(Native.selectRows(_, vector.bytes, vector.keepsMarked)))
+  }
 
   /** The address of an ArrowArray that is valid until the next call or `close`, or 0 at the end. */
   def nextBatch(): Long = call { handle =>

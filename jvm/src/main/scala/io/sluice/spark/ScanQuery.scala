@@ -56,10 +56,10 @@ private[spark] final case class ScanQuery(
 
   def nativeSchema: StructType = StructType(fileSchema.map {
     case field if field.name == ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME =>
-      withRole(field, "rowIndex")
-    case field if unused(field.name) => withRole(field, "unused")
+      Marks.role(field, "rowIndex")
+    case field if unused(field.name) => Marks.role(field, "unused")
     case field => field
-  } ++ metadata.map(withRole(_, "metadata")))
+  } ++ metadata.map(Marks.role(_, "metadata")))
 
   lazy val encodedFilters: Seq[String] = Predicates.canonical(filters)
 
@@ -75,8 +75,8 @@ private[spark] final case class ScanQuery(
         field.copy(dataType = add(inner, fields.tail))
       val position = struct.fieldNames.indexOf(fields.head.name)
       (struct.lift(position), fields.tail) match {
-        case (None, Seq()) => struct.add(withRole(fields.head, role))
-        case (None, _) => struct.add(descend(withRole(fields.head, "filter"), new StructType()))
+        case (None, Seq()) => struct.add(Marks.role(fields.head, role))
+        case (None, _) => struct.add(descend(Marks.role(fields.head, "filter"), new StructType()))
         case (_, Seq()) => struct
         case (Some(known), _) =>
           StructType(
@@ -85,8 +85,4 @@ private[spark] final case class ScanQuery(
     }
     add(schema, fieldsOf(path))
   }
-
-  /** The native library's `Role`. */
-  private def withRole(field: StructField, role: String) = field.copy(metadata =
-    new MetadataBuilder().withMetadata(field.metadata).putString("sluice.role", role).build())
 }

@@ -8,7 +8,7 @@ import org.apache.spark.SPARK_VERSION
 import org.apache.spark.sql.catalyst.util.ResolveDefaultColumns
 import org.apache.spark.sql.execution.datasources.parquet.ParquetOptions
 import org.apache.spark.sql.internal.SQLConf
-import org.apache.spark.sql.types.{MetadataBuilder, StructType}
+import org.apache.spark.sql.types.StructType
 
 import io.sluice.spark.storage.StorageSettings
 
@@ -16,11 +16,15 @@ import io.sluice.spark.storage.StorageSettings
 private[spark] object ScanRequest {
   val FieldIdsKey: String = "spark.sql.parquet.fieldId.read.enabled"
 
+  val IgnoreMissingIdsKey: String = "spark.sql.parquet.fieldId.read.ignoreMissing"
+
+  /** `iceberg` is that member of the request. */
   def apply(
       query: ScanQuery,
       conf: SQLConf,
       options: Map[String, String],
-      hadoopConf: Configuration): Array[Byte] = {
+      hadoopConf: Configuration,
+      iceberg: Option[Any] = None): Array[Byte] = {
     val parquetOptions = new ParquetOptions(options, conf)
     // Spark takes these from the Hadoop configuration, which has the SQL settings in it too.
     def flag(key: String) = hadoopConf.getBoolean(key, false)
@@ -28,7 +32,7 @@ private[spark] object ScanRequest {
       "batchRows" -> conf.parquetVectorizedReaderBatchSize,
       "caseSensitive" -> conf.caseSensitiveAnalysis,
       "matchFieldIds" -> flag(FieldIdsKey),
-      "ignoreMissingFieldIds" -> flag("spark.sql.parquet.fieldId.read.ignoreMissing"),
+      "ignoreMissingFieldIds" -> flag(IgnoreMissingIdsKey),
       "nullStructIfAllFieldsMissing" -> flag(
         "spark.sql.legacy.parquet.returnNullStructIfAllFieldsMissing"),
       "datetimeRebase" -> rebaseMode(parquetOptions.datetimeRebaseModeInRead),
@@ -50,7 +54,8 @@ private[spark] object ScanRequest {
         "filter" -> conjunction(query.encodedFilters),
         "hint" -> conjunction(Predicates.canonical(query.hints).diff(query.encodedFilters)),
         "aggregation" -> query.aggregate.map(_.encoded),
-        "limit" -> query.limit))
+        "limit" -> query.limit,
+        "iceberg" -> iceberg))
   }
 
   private def conjunction(encoded: Seq[String]) =
@@ -69,10 +74,7 @@ private[spark] object ScanRequest {
     val defaults = ResolveDefaultColumns.existenceDefaultValues(schema)
     StructType(schema.fields.zip(defaults).map {
       case (field, null) => field
-      case (field, default) =>
-        val literal = Json.text(Literals.encode(default, field.dataType))
-        val metadata = new MetadataBuilder().withMetadata(field.metadata)
-        field.copy(metadata = metadata.putString("sluice.default", literal).build())
+      case (field, default) => Marks.default(field, default)
     })
   }
 }

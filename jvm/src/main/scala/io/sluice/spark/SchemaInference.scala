@@ -122,7 +122,7 @@ private final class FooterSchemas(
     val file = PartitionedFile(InternalRow.empty, SparkPath.fromPath(path), 0, 0)
     val scan = new NativeScan(request)
     val json =
-      try scan.inferSchema(new storage.Splits().describe(file, None))
+      try scan.inferSchema(storage.forTask()(file))
       finally scan.close()
     Placeholders.foundIn(DataType.fromJson(json).asInstanceOf[StructType], path.toString)
   }

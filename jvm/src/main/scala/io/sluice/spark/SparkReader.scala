@@ -14,7 +14,7 @@ import org.apache.spark.sql.types._
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /**
- * Reads a file with Spark's reader, and applies what the scan has promised with Catalyst's own
+ * Reads a file with the reader that Sluice replaces, and applies what the scan has promised with Catalyst's own
  * expressions. A row on its own is a valid partial aggregate, so no aggregation is done here.
  *
  * @param read gives rows, or batches if `isVectorized`, of [[SparkReader.schemaFor]] the query and
@@ -28,7 +28,7 @@ private[spark] final class SparkReader(
     extends Serializable {
 
   def batches(file: PartitionedFile): PartitionReader[ColumnarBatch] = open(file) { results =>
-    if (query.isPlain) results.asInstanceOf[Iterator[ColumnarBatch]]
+    if (query.isPlain && isVectorized) results.asInstanceOf[Iterator[ColumnarBatch]]
     else
       new RowBatcher(
         promised(results, file),

@@ -26,7 +26,8 @@ private[spark] final class TaskReader(spec: TaskSpec, files: IndexedSeq[Partitio
   private val vectors = outputs.flatMap(_.left.toOption).toArray
   private var scan: Option[NativeScan] = None
   private var splitsLeftToSpark = 0L
-  private val splits = new spec.storage.Splits
+  private val describe = spec.files.forTask()
+  private var hasRemoteFiles = false
 
   /** The files from `next` until `queuedEnd` are in the native scan's queue. */
   private var next = 0
@@ -61,12 +62,12 @@ private[spark] final class TaskReader(spec: TaskSpec, files: IndexedSeq[Partitio
           .exists(due => due.start == file.start && due.filePath == file.filePath)) {
         throw new SluiceException(
           "SLUICE_INTERNAL_ERROR",
-          s"${file.toPath} was asked for out of turn.")
+          s"${file.filePath} was asked for out of turn.")
       }
       val native = scan.getOrElse(new NativeScan(request))
       scan = Some(native)
       if (queuedEnd <= position) queue(native, position)
-      if (!spec.storage.isLocal(file)) {
+      if (hasRemoteFiles) {
         // A file that cannot be described fails in its own turn.
         val ahead = queuedEnd until files.size.min(next + TaskReader.MostFilesAhead)
         ahead.forall(later => Try(queue(native, later)).isSuccess)
@@ -81,9 +82,11 @@ private[spark] final class TaskReader(spec: TaskSpec, files: IndexedSeq[Partitio
 
   private def queue(native: NativeScan, position: Int): Unit = {
     val metadata = spec.query.metadata.map(_.dataType).collect { case fields: StructType =>
-      Literals.encode(FileMetadata.constants(fields, files(position)), fields)
+      "metadata" -> Literals.encode(FileMetadata.constants(fields, files(position)), fields)
     }
-    native.queueSplit(splits.describe(files(position), metadata))
+    val split = describe(files(position)).including(metadata)
+    native.queueSplit(split)
+    hasRemoteFiles ||= split.hadoop.nonEmpty
     queuedEnd = position + 1
   }
 

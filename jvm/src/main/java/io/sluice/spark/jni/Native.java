@@ -20,6 +20,10 @@ public final class Native {
 
   public static native void openNextSplit(long handle) throws NativeFailure;
 
+  /** Applies a deletion vector to the split that has just been opened. */
+  public static native void selectRows(long handle, byte[] vector, boolean keepsMarked)
+      throws NativeFailure;
+
   /** The address of an ArrowArray that is valid until the next call or close, or 0 at the end. */
   public static native long nextBatch(long handle) throws NativeFailure;
 

@@ -8,7 +8,7 @@ import java.security.PrivilegedAction
 import scala.collection.mutable
 import scala.util.Try
 
-import org.apache.hadoop.fs._
+import org.apache.hadoop.fs.ChecksumException
 import org.apache.hadoop.security.{AccessControlException, UserGroupInformation}
 import org.apache.spark.TaskContext
 import org.apache.spark.sql.sluice.SparkInternals
@@ -20,8 +20,8 @@ import io.sluice.spark.{Json, SluiceException}
  * own, where it acts as that task.
  */
 final class HadoopFile private[storage] (
-    fileSystem: FileSystem,
-    path: Path,
+    reader: RangeSource,
+    path: String,
     skipsCorruptFiles: Boolean) {
   private val user = UserGroupInformation.getCurrentUser
   private val task = TaskContext.get()
@@ -32,18 +32,7 @@ final class HadoopFile private[storage] (
     val cancelled = mutable.Set.empty[Long]
   }
 
-  private val reader = new RangeReader(fileSystem, path)
-
-  def version(call: Long): Array[Byte] = asTask(call) {
-    val status = reader.status
-    val age = System.currentTimeMillis - status.getModificationTime
-    val isOld = status.getModificationTime > 0 && age > HadoopFile.ClockMillis
-    Json.bytes(
-      Json.obj(
-        "size" -> status.getLen,
-        "tag" -> RangeReader.tag(status),
-        "isSettled" -> (isOld || RangeReader.etag(status).nonEmpty)))
-  }
+  def version(call: Long): Array[Byte] = asTask(call)(Json.bytes(reader.version))
 
   def read(call: Long, position: Long, into: ByteBuffer): Unit =
     asTask(call)(reader.read(position, into, () => calls.synchronized(calls.cancelled(call))))
@@ -97,9 +86,6 @@ private final class TransientFailure(message: String, cause: Throwable)
     extends SluiceException("SLUICE_STORAGE_FAILED", message, cause)
 
 private object HadoopFile {
-
-  /** Coarser than any file system's clock. */
-  private val ClockMillis = 120000
 
   /** S3A's default stream from Hadoop 3.5 on. It fails so when a block that two reads share is lost. */
   private def isFromAnalyticsStream(failure: Throwable) =

@@ -1,6 +1,6 @@
 package io.sluice.spark.storage
 
-import java.io.{EOFException, IOException}
+import java.io.IOException
 import java.nio.ByteBuffer
 import java.util.concurrent.ExecutionException
 import java.util.concurrent.atomic.AtomicReference
@@ -13,17 +13,22 @@ import io.sluice.spark.SluiceException
  * Reads ranges of one version of a file, for many threads at once, in the way that suits its file
  * system. No lock is kept over a request, so one that stalls can be tried again.
  */
-private[storage] final class RangeReader(fileSystem: FileSystem, path: Path) {
+private[storage] final class RangeReader(fileSystem: FileSystem, path: Path) extends RangeSource {
   private val firstStatus = new AtomicReference[FileStatus]
   private val sharedStream = new AtomicReference[FSDataInputStream]
 
-  def status: FileStatus = {
+  override def version: FileVersion = {
+    val age = System.currentTimeMillis - status.getModificationTime
+    val isOld = status.getModificationTime > 0 && age > RangeReader.ClockMillis
+    FileVersion(status.getLen, RangeReader.tag(status), isOld || RangeReader.etag(status).nonEmpty)
+  }
+
+  private def status: FileStatus = {
     if (firstStatus.get == null) firstStatus.compareAndSet(null, fileSystem.getFileStatus(path))
     firstStatus.get
   }
 
-  /** Fills the buffer, and keeps no reference to it. */
-  def read(position: Long, into: ByteBuffer, isCancelled: () => Boolean): Unit = {
+  override def read(position: Long, into: ByteBuffer, isCancelled: () => Boolean): Unit = {
     // A subclass or a wrapper could do anything in `open`, so only the stock classes go round it.
     val name = fileSystem.getClass.getName
     if (S3Settings.fileSystems(name)) fromS3(position, into, isCancelled)
@@ -39,7 +44,7 @@ private[storage] final class RangeReader(fileSystem: FileSystem, path: Path) {
       }
   }
 
-  def close(): Unit = Option(sharedStream.get).foreach(_.close())
+  override def close(): Unit = Option(sharedStream.get).foreach(_.close())
 
   /** The status saves a HEAD request and pins the version, and the options make one exact GET. */
   private def fromS3(position: Long, into: ByteBuffer, isCancelled: () => Boolean): Unit = {
@@ -96,14 +101,8 @@ private[storage] final class RangeReader(fileSystem: FileSystem, path: Path) {
       position: Long,
       into: ByteBuffer,
       isCancelled: () => Boolean): Unit = {
-    val step = new Array[Byte](into.remaining.min(RangeReader.StepBytes))
     stream.seek(position)
-    while (into.hasRemaining) {
-      if (isCancelled()) throw new InterruptedException
-      val count = stream.read(step, 0, step.length.min(into.remaining))
-      if (count < 0) throw new EOFException(s"The data ended ${into.remaining} bytes early.")
-      into.put(step, 0, count)
-    }
+    RangeSource.fill(into, stream, isCancelled)
   }
 
   private def checkUnchanged(): Unit =
@@ -117,7 +116,9 @@ private[storage] final class RangeReader(fileSystem: FileSystem, path: Path) {
 }
 
 private[storage] object RangeReader {
-  private val StepBytes = 64 << 10
+
+  /** Coarser than any file system's clock. */
+  private val ClockMillis = 120000
 
   def etag(status: FileStatus): Option[String] =
     Some(status).collect { case tagged: EtagSource => tagged.getEtag }.filter(_ != null)

@@ -34,7 +34,7 @@ final case class LookAheadExec(child: SparkPlan) extends UnaryExecNode {
 }
 
 /** Runs after every rule of Spark's that looks for a scan. */
-private[v1] object LookAhead extends Rule[SparkPlan] {
+private[spark] object LookAhead extends Rule[SparkPlan] {
   override def apply(plan: SparkPlan): SparkPlan = plan.transformUp {
     case scan: FileSourceScanExec if isRemote(scan) => LookAheadExec(scan)
     case LookAheadExec(inner: LookAheadExec) => inner

@@ -1,33 +1,22 @@
 package io.sluice.spark.v1
 
 import org.apache.hadoop.conf.Configuration
-import org.apache.hadoop.fs.FileStatus
+import org.apache.hadoop.fs.{FileStatus, Path}
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.execution.datasources.{FileFormat, PartitionedFile}
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.sources.Filter
-import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.types.{StructField, StructType}
 
 import io.sluice.spark._
 
 /** What the takeover rule has decided for one scan. */
 private[v1] sealed trait Decision
 
-/**
- * @param claimed conjuncts that have left Spark's Filter
- * @param hints conditions by which data may be skipped
- * @param unused columns that nothing above the scan reads any more
- * @param remoteRoute how the files are reached, unless they are local
- */
-private[v1] final case class Native(
-    claimed: Seq[Expression],
-    hints: Seq[Expression],
-    unused: Set[String],
-    remoteRoute: Option[String] = None)
-    extends Decision
+/** `remoteRoute` is how the files are reached, unless they are local. */
+private[v1] final case class Native(claim: Claim, remoteRoute: Option[String]) extends Decision
 
 private[v1] final case class LeftToSpark(reason: String) extends Decision
 
@@ -37,11 +26,13 @@ private[v1] final case class LeftToSpark(reason: String) extends Decision
  */
 final class SluiceFileFormat private[v1] (
     @transient
-    private[v1] val decision: Option[Decision])
+    private[v1] val decision: Option[Decision],
+    @transient
+    private val replaced: ReplacedFormat)
     extends ParquetFileFormat {
 
   /** Spark makes the format of a table by reflection. */
-  def this() = this(None)
+  def this() = this(None, ReplacedFormat.Stock)
 
   /**
    * Names the scan's node. Spark gives filters on nested fields only to "parquet", so that stays
@@ -53,9 +44,7 @@ final class SluiceFileFormat private[v1] (
   /** EXPLAIN shows this as the scan's format. */
   override def toString: String = decision match {
     case Some(LeftToSpark(reason)) => s"Parquet, not Sluice: $reason"
-    case Some(Native(claimed, _, _, route)) =>
-      val filtering = if (claimed.isEmpty) "" else claimed.mkString(", filtering [", ", ", "]")
-      "Sluice" + route.fold("")(" via " + _) + filtering
+    case Some(Native(claim, route)) => "Sluice" + route.fold("")(" via " + _) + claim
     case _ => "Sluice"
   }
 
@@ -63,6 +52,17 @@ final class SluiceFileFormat private[v1] (
       session: SparkSession,
       options: Map[String, String],
       files: Seq[FileStatus]): Option[StructType] = SchemaInference.infer(session, options, files)
+
+  override def isSplitable(
+      session: SparkSession,
+      options: Map[String, String],
+      path: Path): Boolean =
+    replaced.format.isSplitable(session, options, path)
+
+  override def metadataSchemaFields: Seq[StructField] = replaced.format.metadataSchemaFields
+
+  override def fileConstantMetadataExtractors: Map[String, PartitionedFile => Any] =
+    replaced.format.fileConstantMetadataExtractors
 
   /** Any ColumnVector, so that a file that falls back can return Spark's own. */
   override def vectorTypes(
@@ -78,7 +78,7 @@ final class SluiceFileFormat private[v1] (
       filters: Seq[Filter],
       options: Map[String, String],
       hadoopConf: Configuration): PartitionedFile => Iterator[InternalRow] = {
-    def sparks = super.buildReaderWithPartitionValues(
+    def sparks = replaced.format.buildReaderWithPartitionValues(
       session,
       dataSchema,
       partitionSchema,
@@ -86,9 +86,9 @@ final class SluiceFileFormat private[v1] (
       filters,
       options,
       hadoopConf)
-    decision.getOrElse(Native(Nil, Nil, Set.empty)) match {
+    decision.getOrElse(Native(Claim(), None)) match {
       case LeftToSpark(_) => sparks
-      case Native(claimed, planned, unused, _) =>
+      case Native(Claim(claimed, planned, unused), _) =>
         val stored = SluiceFileFormat.stored(requiredSchema)
         val hints = planned ++ filters.flatMap(new SourceFilters(stored).expression)
         val query = ScanQuery(
@@ -98,7 +98,7 @@ final class SluiceFileFormat private[v1] (
           filters = claimed,
           hints = hints,
           unused = unused)
-        val spec = new ReadSpec(new ReadSite(session, options, Nil, hadoopConf), query)
+        val spec = new ReadSpec(new ReadSite(session, options, Nil, hadoopConf), query, replaced)
         if (spec.fallbackReason.nonEmpty && claimed.isEmpty) sparks
         else
           new FileReader(
@@ -108,8 +108,12 @@ final class SluiceFileFormat private[v1] (
     }
   }
 
-  /** A decision is compared through the relation's options: see `Takeover`. */
-  override def equals(other: Any): Boolean = other.isInstanceOf[SluiceFileFormat]
+  /** A decision is compared through the relation's options: see `FileTakeover`. */
+  override def equals(other: Any): Boolean = other match {
+    case that: SluiceFileFormat =>
+      replaced.format == that.replaced.format && that.replaced.format == replaced.format
+    case _ => false
+  }
 
   override def hashCode(): Int = getClass.hashCode()
 }

@@ -2,7 +2,7 @@ package io.sluice.spark.v2
 
 import org.apache.spark.sql.connector.metric.{CustomMetric, CustomSumMetric, CustomTaskMetric}
 
-import io.sluice.spark.NativeScan
+import io.sluice.spark.{NativeScan, TaskReader}
 
 /** A counter in the SQL tab, known by its label. */
 final class SluiceMetric(label: String) extends CustomSumMetric {
@@ -14,6 +14,14 @@ final class SluiceMetric(label: String) extends CustomSumMetric {
   override def description(): String = label
 }
 
+private[spark] object SluiceMetric {
+  def all(isNative: Boolean): Array[CustomMetric] =
+    (TaskReader.SplitsLeftToSpark +: (if (isNative) NativeScan.metricLabels else Nil)).map {
+      label =>
+        if (label == NativeScan.PeakMemoryLabel) new SluicePeakMetric else new SluiceMetric(label)
+    }.toArray
+}
+
 final class SluicePeakMetric extends CustomMetric {
   override def name(): String = NativeScan.PeakMemoryLabel
   override def description(): String = name()
@@ -21,4 +29,4 @@ final class SluicePeakMetric extends CustomMetric {
     peaks.foldLeft(0L)(_ max _).toString
 }
 
-private[v2] final case class SluiceTaskMetric(name: String, value: Long) extends CustomTaskMetric
+private[spark] final case class SluiceTaskMetric(name: String, value: Long) extends CustomTaskMetric

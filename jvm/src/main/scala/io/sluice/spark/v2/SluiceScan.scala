@@ -14,7 +14,7 @@ import org.apache.spark.sql.execution.datasources.{FilePartition, PartitioningAw
 import org.apache.spark.sql.execution.datasources.v2.FileScan
 import org.apache.spark.sql.types.StructType
 
-import io.sluice.spark.{NativeScan, ReadSite, ReadSpec, TaskReader}
+import io.sluice.spark.{ReadSite, ReadSpec}
 
 final class SluiceScan private[v2] (
     private val site: ReadSite,
@@ -94,12 +94,8 @@ final class SluiceScan private[v2] (
     (files.map(_.getLen).sum * sparkSession.sessionState.conf.fileCompressionFactor * share).toLong
   }
 
-  override def supportedCustomMetrics(): Array[CustomMetric] = {
-    val native = if (spec.fallbackReason.isEmpty) NativeScan.metricLabels else Nil
-    (TaskReader.SplitsLeftToSpark +: native).map { label =>
-      if (label == NativeScan.PeakMemoryLabel) new SluicePeakMetric else new SluiceMetric(label)
-    }.toArray
-  }
+  override def supportedCustomMetrics(): Array[CustomMetric] =
+    SluiceMetric.all(spec.fallbackReason.isEmpty)
 
   private def reader =
     spec.fallbackReason.fold("native" + site.remoteRoute.fold("")(", Storage: " + _))(reason =>

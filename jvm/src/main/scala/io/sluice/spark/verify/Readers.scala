@@ -20,7 +20,9 @@ import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 import org.apache.spark.sql.util.CaseInsensitiveStringMap
 
-import io.sluice.spark.v1.{SluiceFileFormat, Takeover}
+import io.sluice.spark.Takeover
+import io.sluice.spark.iceberg.IcebergTakeover
+import io.sluice.spark.v1.{FileTakeover, SluiceFileFormat}
 import io.sluice.spark.v2.SluiceTable
 
 /**
@@ -34,9 +36,11 @@ private[verify] final class Readers(session: SparkSession, plan: LogicalPlan) ex
     case scan @ Readers.Parquet(files) =>
       val options = files.options + witness(files.location).option
       replaced(scan, files.copy(fileFormat = new SluiceFileFormat, options = options)(session))
-    case Readers.Source(scan, table) =>
-      val options = scan.options.asCaseSensitiveMap.asScala.toMap + witness(table.fileIndex).option
-      scan.copy(options = new CaseInsensitiveStringMap(options.asJava))
+    case Readers.Source(scan, table) => withOption(scan, witness(table.fileIndex).option)
+    case scan @ Readers.Delta(files) =>
+      replaced(scan, withOption(files, byTakeover(witness(files.location))))
+    case scan: DataSourceV2Relation if IcebergTakeover.isIceberg(scan.table) =>
+      withOption(scan, byTakeover(witness(scan.table.name)))
     case inMemory @ (_: LocalRelation | _: Range | _: CTERelationRef) => inMemory
     case other: LeafNode with MultiInstanceRelation =>
       witness(other.simpleString(5)).hear("it is not a scan of Parquet by Spark's own format")
@@ -45,6 +49,9 @@ private[verify] final class Readers(session: SparkSession, plan: LogicalPlan) ex
 
   val bySpark: LogicalPlan = plan.transformUpWithSubqueries {
     case scan @ Readers.Parquet(files) => replaced(scan, stock(files))
+    case scan @ Readers.Delta(files) => replaced(scan, exempt(files))
+    case scan: DataSourceV2Relation if IcebergTakeover.isIceberg(scan.table) =>
+      withOption(scan, Takeover.ExemptOption -> "true")
     case Readers.Source(scan, table) =>
       val (index, options) = (table.fileIndex, table.options.asCaseSensitiveMap.asScala.toMap)
       val files = HadoopFsRelation(
@@ -76,12 +83,30 @@ private[verify] final class Readers(session: SparkSession, plan: LogicalPlan) ex
   private def replaced(scan: LogicalPlan, files: HadoopFsRelation) =
     scan.asInstanceOf[LogicalRelation].copy(relation = files)
 
-  private def stock(files: HadoopFsRelation) = {
+  /** Only the extension can put Sluice into a scan that a table format plans. */
+  private def byTakeover(witness: Witness) = {
+    if (!session.sessionState.columnarRules.exists(_.preColumnarTransitions == Takeover))
+      witness.hear("Delta and Iceberg tables need SluiceExtensions in spark.sql.extensions")
+    witness.option
+  }
+
+  private def withOption(scan: DataSourceV2Relation, option: (String, String)) = {
+    val options = scan.options.asCaseSensitiveMap.asScala.toMap + option
+    scan.copy(options = new CaseInsensitiveStringMap(options.asJava))
+  }
+
+  private def withOption(files: HadoopFsRelation, option: (String, String)) =
+    files.copy(options = files.options + option)(session)
+
+  private def stock(files: HadoopFsRelation) =
+    exempt(files).copy(fileFormat = new ParquetFileFormat)(session)
+
+  private def exempt(files: HadoopFsRelation) = {
     // Hadoop does not count the bytes of vectored reads from a local disk.
     val counted = Some("parquet.hadoop.vectored.io.enabled" -> "false").filter(_ =>
       files.location.rootPaths.forall(_.toUri.getScheme == "file"))
     val options = files.options ++ counted + (Takeover.ExemptOption -> "true")
-    files.copy(fileFormat = new ParquetFileFormat, options = options)(session)
+    files.copy(options = options)(session)
   }
 }
 
@@ -91,6 +116,12 @@ private object Readers {
 
     def unapply(scan: LogicalRelation): Option[HadoopFsRelation] = Some(scan.relation).collect {
       case files: HadoopFsRelation if Formats(files.fileFormat.getClass) => files
+    }
+  }
+
+  object Delta {
+    def unapply(scan: LogicalRelation): Option[HadoopFsRelation] = Some(scan.relation).collect {
+      case files: HadoopFsRelation if FileTakeover.isDelta(files.fileFormat) => files
     }
   }
 

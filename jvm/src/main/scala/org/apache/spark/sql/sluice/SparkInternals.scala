@@ -2,6 +2,7 @@ package org.apache.spark.sql.sluice
 
 import org.apache.hadoop.fs.Path
 import org.apache.spark.TaskContext
+import org.apache.spark.rdd.InputFileBlockHolder
 import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.errors.QueryExecutionErrors
 import org.apache.spark.sql.execution.datasources.DataSourceStrategy
@@ -20,6 +21,10 @@ object SparkInternals {
     QueryExecutionErrors.cannotReadFooterForFileError(file, cause)
 
   def setTaskContext(task: TaskContext): Unit = TaskContext.setTaskContext(task)
+
+  /** What `input_file_name()` and its two siblings return. */
+  def setInputFile(name: String, start: Long, length: Long): Unit =
+    InputFileBlockHolder.set(name, start, length)
 
   def contains(schema: StructType, test: DataType => Boolean): Boolean =
     schema.existsRecursively(test)

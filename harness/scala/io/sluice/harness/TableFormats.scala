@@ -1,0 +1,30 @@
+package io.sluice.harness
+
+import scala.util.Try
+
+/** Delta and Iceberg, where the build has put them on the class path. */
+object TableFormats {
+  private val Extensions = Seq(
+    "io.delta.sql.DeltaSparkSessionExtension",
+    "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions")
+
+  val arePresent: Boolean = Extensions.forall(name => Try(Class.forName(name)).isSuccess)
+
+  /** Sluice's extension, and theirs with an Iceberg catalog `ice` if they are present. */
+  def settings(warehouse: String): Map[String, String] = {
+    val ours = "io.sluice.spark.SluiceExtensions"
+    if (!arePresent) Map("spark.sql.extensions" -> ours)
+    else
+      icebergCatalog("ice", warehouse) ++ Map(
+        "spark.sql.extensions" -> (Extensions :+ ours).mkString(","),
+        "spark.sql.catalog.spark_catalog" -> "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+        "spark.databricks.delta.incremental.commit.forceVerifyInTests" -> "false",
+        "spark.databricks.delta.snapshotPartitions" -> "1")
+  }
+
+  def icebergCatalog(name: String, warehouse: String): Map[String, String] = Map(
+    s"spark.sql.catalog.$name" -> "org.apache.iceberg.spark.SparkCatalog",
+    s"spark.sql.catalog.$name.type" -> "hadoop",
+    s"spark.sql.catalog.$name.cache-enabled" -> "false",
+    s"spark.sql.catalog.$name.warehouse" -> warehouse)
+}

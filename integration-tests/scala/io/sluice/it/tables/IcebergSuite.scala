@@ -1,0 +1,208 @@
+package io.sluice.it.tables
+
+import java.io.File
+import java.util.concurrent.atomic.AtomicInteger
+
+import scala.collection.JavaConverters._
+
+import org.apache.iceberg.{FileFormat, FileMetadata, Files}
+import org.apache.iceberg.hadoop.HadoopFileIO
+import org.apache.iceberg.io.{InputFile, SeekableInputStream}
+import org.apache.iceberg.types.Types
+import org.apache.spark.sluice.StageCounters
+import org.apache.spark.sql.execution.exchange.{ReusedExchangeExec, ShuffleExchangeExec}
+import org.apache.spark.sql.functions.col
+import org.apache.spark.sql.types.MetadataBuilder
+
+import io.sluice.harness.TableFormats
+import io.sluice.it.Outcome
+import io.sluice.spark.Sluice
+
+/** A FileIO that reads in a way of its own. */
+class OwnFileIO extends HadoopFileIO {
+  override def newInputFile(path: String): InputFile = {
+    val file = Files.localInput(path)
+    new InputFile {
+      override def getLength: Long = file.getLength
+      override def location(): String = path
+      override def exists(): Boolean = file.exists()
+      override def newStream(): SeekableInputStream = {
+        if (path.endsWith(".parquet")) OwnFileIO.dataStreams.incrementAndGet()
+        file.newStream()
+      }
+    }
+  }
+
+  override def newInputFile(path: String, length: Long): InputFile = newInputFile(path)
+}
+
+object OwnFileIO {
+  val dataStreams = new AtomicInteger
+}
+
+class IcebergSuite extends IcebergTables {
+  private val MergeOnRead = "write.delete.mode" -> "merge-on-read"
+
+  private def partitioned(namespace: String = "ice.db") = {
+    val table = create(
+      namespace,
+      s"(id bigint, p int) using iceberg partitioned by (p) ${clause(Seq(MergeOnRead))}")
+    sql(
+      s"insert into $table select id, id % 4 from range(20000)",
+      s"delete from $table where id % 10 = 3")
+    table
+  }
+
+  test("metadata columns, under deletes and a spec that has changed") {
+    val table = partitioned()
+    sql(
+      s"alter table $table add partition field bucket(2, id)",
+      s"insert into $table values (-1, null), (-2, 1)")
+    same(s"select id, _file, _pos, _spec_id, _partition, input_file_name() from $table")
+    same(s"select _pos from $table where _pos < 9 and id > 5 and _spec_id = 0")
+    same(s"select _partition.p, count(*) from $table group by 1")
+    leftFor("column _deleted is not native", spark.sql(s"select id, _deleted from $table"))
+  }
+
+  test("identity partition values fill files that lack the column") {
+    val (source, table) = (
+      newPath(),
+      create(
+        "ice.db",
+        "(id bigint, day date, name string) using iceberg partitioned by (day, name)"))
+    spark
+      .sql("select id, date'2024-01-01' + int(id) day, if(id = 0, null, 'x') name from range(2)")
+      .write
+      .partitionBy("day", "name")
+      .parquet(source)
+    sql(s"call ice.system.add_files('$table', '`parquet`.`$source`')")
+    expect(s"select * from $table", "{0,19723,null}", "{1,19724,'x'}")
+    expect(s"select name from $table where day > date'2024-01-01' or id = 7", "{'x'}")
+  }
+
+  test("UUIDs, fixed bytes and ancient times are read as Iceberg reads them") {
+    val table = iceberg("d date, t timestamp")
+    load(table)
+      .updateSchema()
+      .addColumn("u", Types.UUIDType.get)
+      .addColumn("f", Types.FixedType.ofLength(2))
+      .commit()
+    val uuid = "f79c3e09-677c-4bbd-a479-3f349cb785e7"
+    sql(
+      s"insert into $table select date'1000-01-01', timestamp'1000-01-01', if(id % 2 = 0, '$uuid', null), x'6162' from range(500)")
+    sql(s"insert into $table select null, null, uuid(), null from range(50)")
+    withConf("spark.sql.parquet.datetimeRebaseModeInRead" -> "EXCEPTION") {
+      same(s"select * from $table")
+      expect(
+        s"select distinct d, u, f from $table where u like '%-677c-4bbd-%'",
+        s"{-354285,'$uuid','ab'}")
+    }
+  }
+
+  test("files are read through a FileIO that is not Hadoop's") {
+    val settings = TableFormats.icebergCatalog(
+      "own",
+      newPath()) + ("spark.sql.catalog.own.io-impl" -> classOf[OwnFileIO].getName)
+    withConf(settings.toSeq: _*) {
+      val table = partitioned("own.db")
+      same(s"select * from $table where id > 10")
+      sql(s"insert into $table values (-1, 9)")
+      val before = OwnFileIO.dataStreams.get
+      assert(ours(spark.sql(s"select * from $table where p = 9")).rows == Seq("{-1,9}"))
+      assert(OwnFileIO.dataStreams.get > before)
+    }
+  }
+
+  test("a table on another of Hadoop's file systems") {
+    withConf(TableFormats.icebergCatalog("far", s"elsewhere://${newPath()}").toSeq: _*)(
+      assert(same(s"select * from ${partitioned("far.db")}").rows.size == 18000))
+  }
+
+  test(
+    "dynamic pruning, partitioned joins and reuse still work, and scans that differ are not reused") {
+    val (table, other) = (partitioned(), partitioned())
+    val keys = iceberg("p int, name string")
+    sql(s"insert into $keys values (1, 'one'), (2, 'two')")
+    val (_, counters) = StageCounters.during(spark.sparkContext)(
+      ours(spark.sql(s"select id from $table join $keys using (p) where name = 'two'")))
+    assert(counters("rows decoded") <= 5002)
+    withConf(
+      "spark.sql.autoBroadcastJoinThreshold" -> -1,
+      "spark.sql.sources.v2.bucketing.enabled" -> true,
+      "spark.sql.requireAllClusterKeysForCoPartition" -> false,
+      "spark.sql.iceberg.planning.preserve-data-grouping" -> true) {
+      val joined = same(s"select * from $table join $other using (p, id)")
+      assert(Outcome.find(joined.plan)(_.isInstanceOf[ShuffleExchangeExec]).isEmpty)
+    }
+    def isReused(left: String, right: String) = {
+      val sides =
+        Seq(left, right).map(test => s"select distinct name from $keys where name like '$test'")
+      Outcome
+        .find(same(sides.mkString(" union all ")).plan)(_.isInstanceOf[ReusedExchangeExec])
+        .nonEmpty
+    }
+    assert(isReused("%ne", "%ne") && !isReused("%ne", "%wo"))
+  }
+
+  test("equality deletes are left to Iceberg, with the reason") {
+    val table = iceberg("id bigint")
+    sql(s"insert into $table select id from range(5)")
+    val (path, id) = (newPath(), new MetadataBuilder().putLong("parquet.field.id", 1).build())
+    spark.range(2, 4, 1, 1).select(col("id").as("id", id)).write.parquet(path)
+    val (file, target) = (dataFiles(path).head, load(table))
+    val deletes = FileMetadata
+      .deleteFileBuilder(target.spec)
+      .ofEqualityDeletes(1)
+      .withPath(file.getPath)
+      .withFormat(FileFormat.PARQUET)
+      .withFileSizeInBytes(file.length)
+      .withRecordCount(2)
+    target.newRowDelta().addDeletes(deletes.build()).commit()
+    val answer = leftFor("equality deletes are not native", spark.table(table))
+    assert(answer.rows == Seq("{0}", "{1}", "{4}"))
+    assertMentions(readers(answer).head, "Not Sluice: equality deletes")
+  }
+
+  test("other file formats are left to Iceberg, and metadata tables are no fallback") {
+    val table = iceberg("id bigint", "write.format.default" -> "avro")
+    sql(s"insert into $table values (1)")
+    leftFor("AVRO files are not native", spark.table(table))
+    assert(withTakeover(spark.table(s"$table.files").collect()).length == 1)
+  }
+
+  test("a file that is not native is read by Iceberg, with the filter and the deletes applied") {
+    val table = iceberg("id int, s struct<a: int>", MergeOnRead)
+    sql(s"insert into $table values (1, struct(1)), (5, struct(5))")
+    importFile(table, "select int(id) id, named_struct('a', 0) s from range(2, 6)")
+    sql(s"delete from $table where id = 4")
+    val answer = leftFor(
+      "schema.name-mapping.default",
+      spark.sql(s"select id, s is null from $table where id > 2"))
+    assert(answer.rows.map(_.take(2)) == Seq("{3", "{5", "{5"))
+  }
+
+  test("a stored type that is no promotion is Iceberg's to judge") {
+    val table = iceberg("t timestamp, s struct<a: int>")
+    importFile(table, "select 5L t")
+    val answer = leftFor("does not promote", spark.table(table))
+    assert(answer.rows == Seq("{5,null}"))
+  }
+
+  test("a missing file fails the query, whatever Spark is told to ignore") {
+    val table = partitioned()
+    val file = load(table).newScan().planFiles().asScala.head.file.location
+    assert(new File(file).delete())
+    withConf(
+      "spark.sql.files.ignoreMissingFiles" -> true,
+      "spark.sql.files.ignoreCorruptFiles" -> true)(
+      assertMentions(refused(withTakeover(Outcome.of(spark.table(table)))).messages, file))
+  }
+
+  test("verify reads a table with each reader") {
+    val query = spark.table(partitioned())
+    val (report, counters) =
+      StageCounters.during(spark.sparkContext)(withTakeover(Sluice.verify(query)))
+    assert(report.isSame && report.scans == 1 && report.leftToSpark.isEmpty)
+    assert(counters("rows returned") == report.sluice.rows)
+  }
+}

@@ -1,0 +1,99 @@
+package io.sluice.spark
+
+import scala.util.control.NonFatal
+
+import org.apache.spark.sql.SparkSessionExtensions
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.rules.Rule
+import org.apache.spark.sql.execution._
+import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
+
+import io.sluice.spark.iceberg.IcebergTakeover
+import io.sluice.spark.v1.{FileTakeover, LookAhead}
+import io.sluice.spark.verify.Witness
+
+/**
+ * Swaps the reader inside Spark's own scan node, and takes from the Filter above it what the scan
+ * evaluates exactly. Keeping the node keeps buckets, partition pruning, `_metadata` and the rest.
+ * The rule is physical, because Spark plans dynamic pruning by the Filters of the logical plan.
+ */
+object Takeover extends Rule[SparkPlan] with PredicateHelper {
+  private val EnabledKey = "spark.sluice.enabled"
+
+  /** A relation with this option keeps its own reader. */
+  private[spark] val ExemptOption: String = "sluice.exempt"
+
+  /** Gives the new scan, and the conjuncts that Spark must still apply. */
+  private[spark] type Decide = Demand => (SparkPlan, Seq[Expression])
+
+  /** One hook runs without AQE, and the other early enough for EXPLAIN to show it with AQE. */
+  def inject(extensions: SparkSessionExtensions): Unit = {
+    extensions.injectQueryStagePrepRule(_ => this)
+    extensions.injectColumnar(_ =>
+      new ColumnarRule {
+        override def preColumnarTransitions: Rule[SparkPlan] = Takeover
+        override def postColumnarTransitions: Rule[SparkPlan] = LookAhead
+      })
+  }
+
+  override def apply(plan: SparkPlan): SparkPlan = plan.transformDown {
+    case project @ ProjectExec(columns, FilterExec(condition, Undecided(decide))) =>
+      guarded(project)(
+        project.copy(child = filtered(decide, Some(condition), AttributeSet(columns))))
+    case filter @ FilterExec(condition, Undecided(decide)) =>
+      guarded(filter)(filtered(decide, Some(condition), filter.outputSet))
+    case scan @ (_: LeafExecNode) =>
+      Undecided
+        .unapply(scan)
+        .fold[SparkPlan](scan)(decide => guarded(scan)(filtered(decide, None, scan.outputSet)))
+  }
+
+  /** Whether a scan with these options is to be taken over. */
+  private[spark] def wants(options: Map[String, String]): Boolean =
+    !options.contains(ExemptOption) && (Witness.of(options).nonEmpty || isEnabled)
+
+  private def isEnabled: Boolean = {
+    val value = conf.getConfString(EnabledKey, "true").trim
+    require(
+      Seq("true", "false").exists(value.equalsIgnoreCase),
+      s"$EnabledKey must be true or false, not '$value'.")
+    value.toBoolean
+  }
+
+  /** The rule meets its own output, which this does not match. */
+  private object Undecided {
+    def unapply(plan: SparkPlan): Option[Decide] = plan match {
+      case scan: FileSourceScanExec if FileTakeover.isUndecided(scan) =>
+        Some(FileTakeover.decide(scan, _))
+      case scan: BatchScanExec if IcebergTakeover.isUndecided(scan) =>
+        Some(IcebergTakeover.decide(scan, _))
+      // Spark assembles `_metadata` between a scan and its Filter, as for each deletion vector.
+      case project @ ProjectExec(columns, scan: FileSourceScanExec)
+          if columns.forall(_.deterministic) =>
+        val computedFrom = AttributeSet(columns.filterNot(_.isInstanceOf[Attribute]))
+        unapply(scan).map { decide => demand =>
+          val (decided, remaining) = decide(demand.copy(needed = demand.needed ++ computedFrom))
+          (project.copy(child = decided), remaining)
+        }
+      case _ => None
+    }
+  }
+
+  /** A vendor's Spark may differ from the one that we were built for, in ways that we cannot know. */
+  private def guarded(stock: SparkPlan)(rewritten: => SparkPlan): SparkPlan =
+    try rewritten
+    catch {
+      case deliberate: SluiceException => throw deliberate
+      case failure @ (NonFatal(_) | _: LinkageError) =>
+        Fallback
+          .of(conf, Map.empty)
+          .permit(new SluiceUnsupportedException(s"planning failed with $failure"))
+        stock
+    }
+
+  private def filtered(decide: Decide, condition: Option[Expression], needed: AttributeSet) = {
+    val (scan, remaining) = decide(
+      Demand(condition.toSeq.flatMap(splitConjunctivePredicates), needed))
+    remaining.reduceOption(And).fold(scan)(FilterExec(_, scan))
+  }
+}

@@ -1,0 +1,85 @@
+package io.sluice.spark.iceberg
+
+import scala.collection.JavaConverters._
+
+import com.fasterxml.jackson.databind.util.RawValue
+import org.apache.hadoop.conf.Configuration
+import org.apache.iceberg._
+import org.apache.iceberg.encryption.PlaintextEncryptionManager
+import org.apache.iceberg.mapping.NameMappingParser
+import org.apache.spark.sql.catalyst.expressions.Expression
+import org.apache.spark.sql.connector.read.Scan
+import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
+import org.apache.spark.sql.internal.SQLConf
+
+import _root_.io.sluice.spark._
+import _root_.io.sluice.spark.storage.Route
+
+/** Decides on the driver whether a scan that Iceberg has planned is native, and with what request. */
+private object IcebergPlanning {
+  private val KnownLine = "1.12"
+  private val NewestFormat = 3
+
+  /** Also gives the conjuncts that Spark must still apply. It may fail as unsupported. */
+  def native(node: BatchScanExec, demand: Demand, fallback: Fallback): (Scan, Seq[Expression]) = {
+    if (!IcebergBuild.version.startsWith(s"$KnownLine."))
+      refuse(s"Iceberg ${IcebergBuild.version} is not $KnownLine")
+    val scan = new Hidden.Scan(node.scan)
+    // Its rows come from manifests, which are not ours to read.
+    if (scan.table.isInstanceOf[BaseMetadataTable])
+      (new LeftToIceberg(node.scan, "it is a metadata table"), demand.conjuncts)
+    else {
+      check(scan)
+      val (conf, projection) = (SQLConf.get, scan.projection)
+      val columns = IcebergSchema.bound(node.scan.readSchema, projection.asStruct)
+      val stored = node.output.zip(projection.columns.asScala).collect {
+        case (column, field) if !MetadataColumns.metadataFieldIds.contains(field.fieldId) => column
+      }
+      val (claim, remaining) = demand.claim(stored, demand.conjuncts.takeWhile(_.deterministic))
+      val query =
+        ScanQuery(
+          columns,
+          columns,
+          filters = claim.filters,
+          hints = claim.hints,
+          unused = claim.unused)
+      val readers = new IcebergReaders(
+        query,
+        request(query, scan.table, conf),
+        fallback,
+        Route.choice(conf),
+        conf.parquetVectorizedReaderBatchSize)
+      (new NativeIcebergScan(node.scan, claim, readers), remaining)
+    }
+  }
+
+  private def request(query: ScanQuery, table: Table, conf: SQLConf) = {
+    val byId = new Configuration(false)
+    Seq(ScanRequest.FieldIdsKey, ScanRequest.IgnoreMissingIdsKey).foreach(byId.setBoolean(_, true))
+    val mapping = Option(table.properties.get(TableProperties.DEFAULT_NAME_MAPPING))
+      .map(json => new RawValue(NameMappingParser.toJson(NameMappingParser.fromJson(json))))
+    val request =
+      ScanRequest(query, conf, Map.empty, byId, Some(Json.obj("nameMapping" -> mapping)))
+    // The native side keeps the one list of what it supports.
+    new NativeScan(request).close()
+    request
+  }
+
+  private def check(scan: Hidden.Scan): Unit = {
+    val format = TableUtil.formatVersion(scan.table)
+    if (format > NewestFormat) refuse(s"Iceberg's format version $format is unknown")
+    if (!scan.table.encryption.isInstanceOf[PlaintextEncryptionManager])
+      refuse("the table is encrypted")
+    scan.tasks.foreach {
+      case task: FileScanTask if !task.isDataTask =>
+        if (task.file.format != FileFormat.PARQUET)
+          refuse(s"${task.file.format} files are not native")
+        if (task.file.keyMetadata != null) refuse("the table is encrypted")
+        if (task.deletes.asScala.exists(_.content != FileContent.POSITION_DELETES))
+          refuse("equality deletes are not native")
+      case _ => refuse("it is not a scan of data files")
+    }
+  }
+
+  private def refuse(reason: String) = throw new SluiceUnsupportedException(reason)
+}
