@@ -18,7 +18,6 @@ object TableFormats {
       icebergCatalog("ice", warehouse) ++ Map(
         "spark.sql.extensions" -> (Extensions :+ ours).mkString(","),
         "spark.sql.catalog.spark_catalog" -> "org.apache.spark.sql.delta.catalog.DeltaCatalog",
-        "spark.databricks.delta.incremental.commit.forceVerifyInTests" -> "false",
         "spark.databricks.delta.snapshotPartitions" -> "1")
   }
 

@@ -132,7 +132,12 @@ object SluiceSuite {
     .config("spark.unsafe.exceptionOnMemoryLeak", true)
     .config("spark.sql.warehouse.dir", scratch.resolve("warehouse").toString)
     .config("spark.hadoop.fs.elsewhere.impl", classOf[ElsewhereFileSystem].getName)
+    .config("spark.delta.logStore.elsewhere.impl", "io.delta.storage.LocalLogStore")
     .config(TableFormats.settings(scratch.resolve("iceberg").toString))
+    // Most of a Delta test's time goes to its log, and to compiling the same code for it again.
+    .config("spark.databricks.delta.incremental.commit.forceVerifyInTests", false)
+    .config("spark.databricks.delta.allFilesInCrc.enabled", false)
+    .config("spark.sql.codegen.cache.maxEntries", 1000L)
     // Off unless takeover is the subject, so that `read.parquet` is the oracle.
     .config("spark.sluice.enabled", false)
     .config("spark.sluice.fallback", "error")

@@ -108,13 +108,23 @@ class DeltaSuite extends TableSuite {
       "{2,2}")
   }
 
+  test("added and widened columns in a table without column mapping") {
+    val table = delta("n smallint, s struct<a: tinyint>", "delta.enableTypeWidening" -> true)
+    sql(
+      s"insert into $table values (1, struct(2))",
+      s"alter table $table alter column n type int",
+      s"alter table $table alter column s.a type int",
+      s"alter table $table add columns (s.b string)",
+      s"insert into $table values (70000, struct(70000, 'b'))")
+    expect(s"select * from $table where s.a > 1", "{1,{2,null}}", "{70000,{70000,'b'}}")
+  }
+
   test("a table on another file system") {
     val path = s"elsewhere://${newPath()}"
-    withConf("spark.delta.logStore.elsewhere.impl" -> "io.delta.storage.LocalLogStore") {
-      sql(s"create table delta.`$path` using delta ${clause(Seq(Vectors))} as select id from range(0, 900, 1, 6)")
-      sql(s"delete from delta.`$path` where id % 2 = 0")
-      assert(same(s"select * from delta.`$path`").rows.size == 450)
-    }
+    sql(
+      s"create table delta.`$path` using delta ${clause(Seq(Vectors))} as select id from range(0, 900, 1, 6)")
+    sql(s"delete from delta.`$path` where id % 2 = 0")
+    assert(same(s"select * from delta.`$path`").rows.size == 450)
   }
 
   test("an unknown table feature is left to Delta, with the reason") {

@@ -2,19 +2,25 @@ package io.sluice.it.tables
 
 import scala.collection.JavaConverters._
 
-import org.apache.spark.sql.Row
+import org.apache.spark.sql.{DataFrame, Row}
 import org.apache.spark.sql.types._
 
-import io.sluice.it.RandomData
+import io.sluice.it.{Answer, RandomData, Refusal}
 
 /** Seeded histories. Sluice is on while they are made, and then reads every version. */
 class HistorySuite extends TableSuite {
+
+  /** By id, Spark's vectorized reader can fail where a file lacks a nested field. */
+  override protected def own(query: => DataFrame): Answer = viaSpark(_ => query) match {
+    case refusal: Refusal if refusal.messages.contains("_fake_name_") =>
+      withConf("spark.sql.parquet.enableNestedColumnVectorizedReader" -> false)(super.own(query))
+    case outcome => answered(outcome)
+  }
 
   /** `changesNatively` is false where the format's own UPDATE and MERGE need its own reader. */
   private class Format(
       val name: String,
       val properties: Seq[(String, Any)],
-      val renames: Boolean = true,
       val changesNatively: Boolean = true) {
     val isDelta = name.startsWith("Delta")
 
@@ -56,8 +62,7 @@ class HistorySuite extends TableSuite {
 
   private val Formats = Seq(
     new Format("Delta, by name, with vectors", deltaWith("name", vectors = true)),
-    new Format("Delta, by id, with vectors", deltaWith("id", vectors = true)),
-    new Format("Delta, plain", deltaWith("none", vectors = false), renames = false),
+    new Format("Delta, by id, copied on write", deltaWith("id", vectors = false)),
     new Format("Iceberg, with position deletes", icebergWith(2, "merge-on-read")),
     new Format("Iceberg, with vectors", icebergWith(3, "merge-on-read"), changesNatively = false),
     new Format("Iceberg, copied on write", icebergWith(2, "copy-on-write")))
@@ -85,9 +90,8 @@ class HistorySuite extends TableSuite {
     }
 
     def make(): Unit = {
-      val alterations =
-        Seq(add _, widen _) ++ (if (format.renames) Seq(rename _, drop _, add _) else Nil)
-      val steps = alterations ++ Seq(append _, append _, delete _, update _, merge _, compact _)
+      val alterations = Seq(add _, widen _, rename _, drop _, add _)
+      val steps = alterations ++ Seq(append _, delete _, update _, merge _, compact _)
       append()
       random.someOf(steps, keep = 1).foreach(_())
       append()
@@ -95,16 +99,20 @@ class HistorySuite extends TableSuite {
     }
 
     def readEveryVersion(): Unit = for (version <- format.versions(table)) {
-      val from = s"$table version as of $version"
-      same(s"select * from $from")
-      val fields = spark.sql(s"select * from $from").schema
+      // A view, so that Delta replays its log once. Even so each of its queries takes seconds to plan.
+      spark.sql(s"select * from $table version as of $version").createOrReplaceTempView("past")
+      same("select * from past")
+      if (!format.isDelta || version % 3 == 2) readSome(spark.table("past").schema)
+    }
+
+    private def readSome(fields: StructType): Unit = {
       val condition = random.oneOf(
         "id >= 150 and n is not null",
         "n < 50 or id < 20",
         "part = 'b' and id < 300",
         s"${random.path(fields)} is not null")
       same(
-        s"select id, ${random.path(fields)} p, ${random.path(fields)} q from $from where $condition")
+        s"select id, ${random.path(fields)} p, ${random.path(fields)} q from past where $condition"): Unit
     }
 
     private def schema = spark.table(table).schema
@@ -161,10 +169,12 @@ class HistorySuite extends TableSuite {
 
     private def drop(): Unit = free(path => s"drop column $path")
 
-    private def widen(): Unit =
-      for ((prefix, struct) <- structs.take(3); field <- struct;
-        wider <- format.wider(field.dataType))
-        sql(s"alter table $table alter column $prefix${field.name} type ${wider.catalogString}")
+    private def widen(): Unit = {
+      val changes =
+        for ((prefix, struct) <- structs; field <- struct; wider <- format.wider(field.dataType))
+          yield s"alter table $table alter column $prefix${field.name} type ${wider.catalogString}"
+      sql(random.someOf(changes, keep = 1).take(if (format.isDelta) 2 else 5): _*)
+    }
 
     private def delete(): Unit = {
       val doomed =

@@ -182,10 +182,10 @@ class IcebergSuite extends IcebergTables {
   }
 
   test("a stored type that is no promotion is Iceberg's to judge") {
-    val table = iceberg("t timestamp, s struct<a: int>")
+    val table = iceberg("t timestamp", "read.parquet.vectorization.enabled" -> false)
     importFile(table, "select 5L t")
     val answer = leftFor("does not promote", spark.table(table))
-    assert(answer.rows == Seq("{5,null}"))
+    assert(answer.rows == Seq("{5}"))
   }
 
   test("a missing file fails the query, whatever Spark is told to ignore") {

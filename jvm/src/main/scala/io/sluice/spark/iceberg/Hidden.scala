@@ -11,7 +11,7 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.read.InputPartition
 
 /** All that Sluice needs of the classes that are private to Iceberg's `spark.source` package. */
-private object Hidden {
+private[iceberg] object Hidden {
   private val Package = "org.apache.iceberg.spark.source"
 
   /** Its name depends on the Spark that Iceberg is built for. */

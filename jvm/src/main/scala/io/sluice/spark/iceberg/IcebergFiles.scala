@@ -57,7 +57,8 @@ private final class IcebergFiles(partition: Hidden.Partition, choice: Route.Choi
 
   /** Iceberg's loader gives one bitmap for files of positions and for a vector alike. */
   private def deletions(task: FileScanTask): DeletionVector = {
-    val positions = new DeleteLoader(partition).loadPositionDeletes(task.deletes, task.file.location)
+    val positions =
+      new DeleteLoader(partition).loadPositionDeletes(task.deletes, task.file.location)
     val framed =
       if (positions.isEmpty) Array.emptyByteArray
       else ByteBuffers.toByteArray(positions.serialize())
@@ -84,7 +85,8 @@ private object IcebergFiles {
 /** One file of positions can serve many splits, so it goes through Iceberg's cache as usual. */
 private final class DeleteLoader(partition: Hidden.Partition)
     extends BaseDeleteLoader((deletes: DeleteFile) => partition.io.newInputFile(deletes)) {
-  private val cache = if (partition.cachesDeletes) Option(SparkExecutorCache.getOrCreate()) else None
+  private val cache =
+    if (partition.cachesDeletes) Option(SparkExecutorCache.getOrCreate()) else None
 
   override protected def canCache(size: Long): Boolean = cache.exists(size < _.maxEntrySize)
 

@@ -16,7 +16,7 @@ import _root_.io.sluice.spark._
 import _root_.io.sluice.spark.storage.Route
 
 /** Decides on the driver whether a scan that Iceberg has planned is native, and with what request. */
-private object IcebergPlanning {
+private[iceberg] object IcebergPlanning {
   private val KnownLine = "1.12"
   private val NewestFormat = 3
 

@@ -11,7 +11,7 @@ import org.apache.spark.sql.types._
 import io.sluice.spark.{Marks, SluiceUnsupportedException}
 
 /** Marks Spark's read schema with the field ids and defaults of the projection that it came from. */
-private object IcebergSchema {
+private[iceberg] object IcebergSchema {
 
   /** Those that come with each split, and the row's position. */
   private val NativeMetadata =
