@@ -56,8 +56,9 @@ final class Contest(
     val results = engines.zip(rounds.drop(warmUps).transpose.map(Result(_))).toMap
     for (engine <- engines
       if workload.isScan && engine.settings.get("spark.comet.enabled").isEmpty) {
-      // The ceiling ends on a whole batch.
-      val excess = if (engine == Engine.Replay) rows / 100 else 0
+      // The ceiling ends on a whole batch, and Delta also counts the rows of its log.
+      val excess =
+        if (engine == Engine.Replay) rows / 100 else if (engine.format == "delta") 100 else 0
       val delivered = results(engine).samples.map(_.run.rows)
       require(
         delivered.forall(count => count >= rows && count <= rows + excess),

@@ -98,7 +98,8 @@ object Workload {
     "delta" -> Seq(
       readAll("deltaAll", "delta_lineitem"),
       scan("deltaLongs", "delta_lineitem", Longs),
-      query("deltaVectorsAll", "delta_deleted", HashAll).copy(timed = Some(discardAll)),
+      // Delta cannot plan a write to `noop` from a table with vectors.
+      query("deltaVectorsAll", "delta_deleted", HashAll),
       query("deltaVectorsLongs", "delta_deleted", Longs)),
     "iceberg" -> Seq(
       readAll("icebergAll", "iceberg_lineitem"),
