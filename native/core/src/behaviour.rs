@@ -1,8 +1,17 @@
-//! The only place that knows Spark's versions, and how Iceberg's reader differs from Spark's.
+//! The only place that knows Spark's versions, and how the replaced readers differ.
 //! Everything else asks for a behaviour by name.
 
 use crate::error::{Error, Result};
 use crate::request::Settings;
+
+/// What becomes of a column that cannot be read as the type that is asked for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mismatches {
+    FailWhenDecoded,
+    FailWhenOpened,
+    /// The replaced reader accepts some pairs of types that its specification does not.
+    AreNotNative,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Behaviours {
@@ -18,6 +27,9 @@ pub struct Behaviours {
     pub adjusts_times: bool,
     /// Reads 16 fixed bytes as a string by writing them as a UUID.
     pub reads_uuids_as_text: bool,
+    pub mismatches: Mismatches,
+    /// Notices one kind of ORC timestamp read as the other inside arrays and maps too.
+    pub checks_timestamps_in_collections: bool,
 }
 
 impl Behaviours {
@@ -28,6 +40,8 @@ impl Behaviours {
         infers_variants: true,
         adjusts_times: false,
         reads_uuids_as_text: true,
+        mismatches: Mismatches::AreNotNative,
+        checks_timestamps_in_collections: false,
     };
 
     pub fn of(spark_version: &str, settings: &Settings) -> Result<Self> {
@@ -45,7 +59,14 @@ impl Behaviours {
             infers_variants: version >= (4, 1),
             adjusts_times: true,
             reads_uuids_as_text: false,
+            mismatches: Mismatches::FailWhenDecoded,
+            checks_timestamps_in_collections: version >= (4, 3),
         })
+    }
+
+    /// Those of the same Spark's ORC reader.
+    pub fn for_orc(self) -> Self {
+        Self { keeps_struct_nulls: true, mismatches: Mismatches::FailWhenOpened, ..self }
     }
 }
 

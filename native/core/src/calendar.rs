@@ -1,7 +1,12 @@
-//! Calendar and time-zone arithmetic, which the JVM does for us.
+//! Calendar and time-zone arithmetic, and the text of numbers and times, which the JVM does for us.
 //!
 //! The results depend on the JVM's time-zone data and on tables inside Spark, so only Spark can
-//! give Spark's answer. Few values need it: ancient ones, and those of `int96TimestampConversion`.
+//! give Spark's answer. Few values need it: ancient ones, those of `int96TimestampConversion`, and
+//! in ORC those from another zone or read as another type.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
 
 use crate::error::Result;
 
@@ -10,11 +15,61 @@ pub enum Adjustment {
     /// Days in the hybrid Julian calendar become proleptic Gregorian days.
     JulianDays,
     /// The same for microseconds, as written in the given zone or else the JVM's.
-    JulianMicros { zone: Option<String> },
+    JulianMicros {
+        zone: Option<String>,
+    },
     /// Microseconds that Impala wrote as a wall clock become instants in the given zone.
-    WallClock { zone: String },
+    WallClock {
+        zone: String,
+    },
+    Orc(OrcAdjustment, Zones),
+}
+
+/// Of a stripe's writer and of the reader. Each is the JVM's, unless it is said here.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Zones {
+    pub writer: Option<String>,
+    pub reads_in_utc: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OrcAdjustment {
+    /// Gives two values: the second at which 2015 starts for the writer, and 1 if the zones agree.
+    Epoch,
+    /// Microseconds keep their wall clock, from the writer's zone to the reader's.
+    BetweenZones,
+    /// Wall clocks become microseconds in the reader's zone.
+    FromWallClock,
+    /// The same from seconds.
+    FromSeconds,
+    /// Microseconds become days in the reader's zone.
+    ToDays,
+    /// The least and the greatest wall clock become bounds on the microseconds that are read.
+    Bounds,
+    /// From the proleptic calendar.
+    HybridDays,
+    HybridMicros,
+}
+
+/// A rewriting of text as ORC's reader does it, by rules that vary with the JDK, the zone and ORC's
+/// release. A number goes both ways as plain digits: days, seconds in, or microseconds out.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub enum Routine {
+    ParseLong,
+    ParseDouble,
+    ParseDecimal,
+    ParseDate,
+    ParseTimestamp,
+    PrintDouble,
+    PrintDate,
+    PrintTimestamp,
+    DoubleToTimestamp,
+    DecimalToTimestamp,
 }
 
 pub trait Calendars: Send + Sync {
     fn adjust(&self, adjustment: &Adjustment, values: &mut [i64]) -> Result<()>;
+
+    /// One answer for each text. None stands for NULL.
+    fn rewrite(&self, routine: Routine, texts: &[Cow<str>]) -> Result<Vec<Option<String>>>;
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, BooleanArray, NullArray};
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer, OffsetBuffer};
 
-use crate::bits;
 use crate::error::{Error, Fault, Result};
+use crate::schema::DataType;
+use crate::{bits, limits};
 
 /// What to read of one leaf.
 #[derive(Clone, Debug, Default)]
@@ -15,8 +16,11 @@ pub struct ColumnRequest {
     pub leaf: usize,
     /// The containers above the leaf whose [`Shape`]s are wanted, by depth from the top.
     pub shapes: Vec<usize>,
-    /// Whether a batch that is wholly dictionary-encoded should come as keys and a dictionary.
+    /// Whether a batch that is wholly dictionary-encoded should come as keys and a dictionary. A
+    /// reader for which that costs nothing may do so anyway.
     pub keep_keys: bool,
+    /// Absent if only the shapes are wanted.
+    pub read_as: Option<DataType>,
 }
 
 /// Some rows of one leaf.
@@ -126,6 +130,17 @@ impl Room {
         self.used += bytes as u64;
         if self.used > self.most { Err(Fault::BatchOverflow.into()) } else { Ok(()) }
     }
+}
+
+pub(crate) fn check_count(values: usize, container: &str) -> Result<()> {
+    if values <= limits::VALUES {
+        return Ok(());
+    }
+    Err(Fault::Unreadable(format!(
+        "one {container} has over {} values. Leave the column out of the query",
+        limits::VALUES
+    ))
+    .into())
 }
 
 /// Reads one leaf of one row group, front to back.

@@ -28,6 +28,9 @@ pub enum Fault {
     /// The read schema does not fit the file, in a way that Spark treats like corruption.
     #[error("{0}")]
     Incompatible(String),
+    /// One kind of timestamp is read as the other, which Spark refuses in ORC.
+    #[error("timestamp and timestamp_ntz cannot be read as each other")]
+    TimestampKind { as_ntz: bool },
     #[error("the name {name} matches {matches}")]
     AmbiguousName { name: String, matches: String },
     #[error("the field id {id} matches {matches}")]

@@ -1,4 +1,4 @@
-//! What the scan needs from a file format. Nothing here names a Parquet type.
+//! What the scan needs from a file format. Nothing here names a type of Parquet or ORC.
 
 use std::ops::Range;
 
@@ -29,7 +29,7 @@ pub enum NodeKind {
     Variant(Vec<Node>),
     List(Box<Node>),
     Map(Box<Node>, Box<Node>),
-    /// Breaks the format's rules, as described. It fails only a query that reads it.
+    /// Breaks the format's rules or has no Spark type, as described. It fails only a query that reads it.
     Malformed(String),
 }
 
@@ -77,11 +77,17 @@ pub trait DataFile: Send {
 
     fn has_field_ids(&self) -> bool;
 
+    /// As Spark's JSON spells it, or else the name of the stored type that has none.
+    fn spark_type(&self, leaf: usize) -> Result<String, String>;
+
     /// The steps that take a leaf's stored values to a Spark type, as the replaced reader would.
     fn conversions(&self, leaf: usize, requested: &DataType) -> Vec<Conversion>;
 
     /// The same for bounds and bloom keys. None if they say nothing about values of that type.
     fn order(&self, leaf: usize, requested: &DataType) -> Option<Vec<Conversion>>;
+
+    /// The kinds of evidence, from the cheapest up.
+    fn skipping_order(&self) -> [Skipping; 4];
 
     fn summary(&self, group: RowGroup, leaf: usize) -> Result<Summary>;
 
@@ -93,8 +99,8 @@ pub trait DataFile: Send {
         most_bytes: u64,
     ) -> Result<Option<Vec<Summary>>>;
 
-    /// False only if a bloom filter shows that the leaf has none of these stored values.
-    fn may_contain(&self, group: RowGroup, leaf: usize, values: &[Literal]) -> Result<bool>;
+    /// The rows in which bloom filters do not rule out all of these stored values.
+    fn may_contain(&self, group: RowGroup, leaf: usize, values: &[Literal]) -> Result<Ranges>;
 
     /// The bytes that reading a leaf in every row group would fetch.
     fn stored_bytes(&self, leaf: usize) -> Result<u64>;

@@ -6,11 +6,13 @@
 //! nested columns or aggregates them.
 
 mod aggregate;
+mod arrays;
 mod assemble;
 mod batch_size;
 mod behaviour;
 mod bits;
 pub mod calendar;
+mod codecs;
 pub mod column;
 mod convert;
 #[cfg(target_arch = "x86_64")]
@@ -19,10 +21,13 @@ pub mod error;
 mod filter;
 pub mod format;
 pub mod host;
+mod infer;
 mod key;
+mod limits;
 mod literal;
 pub mod memory;
 pub mod metrics;
+mod orc;
 pub mod parquet;
 mod plan;
 pub mod request;

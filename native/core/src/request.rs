@@ -34,6 +34,25 @@ pub struct ScanRequest {
     pub limit: Option<usize>,
     /// Present if the reader being replaced is Iceberg's, and not Spark's.
     pub iceberg: Option<Iceberg>,
+    /// Present if it is Spark's ORC reader.
+    pub orc: Option<Orc>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Orc {
+    /// The table's columns in Spark's JSON, none pruned. Null while they are being inferred.
+    pub schema: serde_json::Value,
+    pub forces_positions: bool,
+    /// For a file that does not name its calendar.
+    pub is_proleptic_by_default: bool,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Format {
+    Parquet,
+    Orc,
 }
 
 #[derive(Debug, Deserialize)]
@@ -154,7 +173,8 @@ pub enum RebaseMode {
     Corrected,
 }
 
-/// A byte range of a file. It owns the row groups whose midpoints lie inside it.
+/// A byte range of a file. It owns the row groups whose midpoints, or the stripes whose first
+/// bytes, lie inside it.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Split {
@@ -163,6 +183,8 @@ pub struct Split {
     pub location: Location,
     pub start: u64,
     pub length: u64,
+    /// Given by a table that can mix formats.
+    pub format: Option<Format>,
     /// The values of the fields of `_metadata` that are the same for every row.
     #[serde(default)]
     pub metadata: Literal,

@@ -12,7 +12,6 @@ use crate::filter::{Filter, Ranges, Skipper};
 use crate::format::{DataFile, RowGroup};
 use crate::literal::Literal;
 use crate::metrics::Metric;
-use crate::parquet::ParquetFile;
 use crate::plan::ReadPlan;
 use crate::request::{Skipping, Split};
 use crate::row_group::GroupReader;
@@ -46,7 +45,7 @@ impl SplitReader {
     /// split of a file gets the same verdict.
     pub fn plan(scan: &Scan, split: &Split, source: Arc<dyn Source>) -> Result<Self> {
         let Scan { query, context } = scan;
-        let file = Box::new(ParquetFile::open(source.clone(), context.clone())?);
+        let file = scan.open(split, source.clone())?;
         let plan = ReadPlan::new(query, split, file.as_ref(), context)?;
         let groups = file.row_groups(split.start..split.start.saturating_add(split.length))?;
         let aggregator = query.aggregation.as_ref().map(|a| Aggregator::new(a, &query.schema));

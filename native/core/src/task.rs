@@ -6,8 +6,9 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 
 use crate::error::{Error, Result};
+use crate::format::DataFile;
+use crate::infer::infer;
 use crate::metrics::Metric;
-use crate::parquet::ParquetFile;
 use crate::request::{Location, Split};
 use crate::scan::Scan;
 use crate::split::SplitReader;
@@ -93,13 +94,19 @@ impl Task {
     }
 
     /// Reads the footer of a file that is not in the queue.
-    pub fn open_file(&self, split: &Split) -> Result<ParquetFile> {
+    pub fn open_file(&self, split: &Split) -> Result<Box<dyn DataFile>> {
         let source = match &split.location {
             Location::Local { path, checksums } => self.local(path, checksums),
             Location::Remote { .. } => self.remote_afresh(split, 0).map(|file| file as _),
         };
-        let file = source.and_then(|source| ParquetFile::open(source, self.scan.context.clone()));
+        let file = source.and_then(|source| self.scan.open(split, source));
         file.map_err(|error| error.in_file(&split.name))
+    }
+
+    /// A file's schema in Spark's JSON form, with a marked placeholder for each column that Spark
+    /// has no type for.
+    pub fn infer_schema(&self, split: &Split) -> Result<serde_json::Value> {
+        Ok(infer(self.open_file(split)?.as_ref(), &self.scan.context))
     }
 
     fn local(&self, path: &str, checksums: &Option<String>) -> Result<Arc<dyn Source>> {

@@ -1,10 +1,14 @@
-//! Calendar arithmetic, done by Spark through `io.sluice.spark.jni.Calendars`.
+//! Calendar arithmetic and the text of values, done by Spark and ORC through `io.sluice.spark.jni`.
 
-use jni::objects::{JObject, JValue};
+use std::borrow::Cow;
+
+use jni::objects::{JByteArray, JObject, JValue};
 use jni::{JavaVM, jni_sig, jni_str};
-use sluice_core::calendar::{Adjustment, Calendars};
-use sluice_core::error::{Fault, Result};
+use sluice_core::calendar::{Adjustment, Calendars, OrcAdjustment, Routine};
+use sluice_core::error::{Error, Fault, Result};
+use sluice_core::request::from_json;
 
+/// Decoding runs inside an export, so the thread is attached and has our class loader.
 pub struct JvmCalendars(pub JavaVM);
 
 impl Calendars for JvmCalendars {
@@ -13,8 +17,20 @@ impl Calendars for JvmCalendars {
             Adjustment::JulianDays => (jni_str!("rebaseDays"), None),
             Adjustment::JulianMicros { zone } => (jni_str!("rebaseMicros"), zone.as_ref()),
             Adjustment::WallClock { zone } => (jni_str!("wallClockToInstant"), Some(zone)),
+            Adjustment::Orc(kind, zones) => {
+                let method = match kind {
+                    OrcAdjustment::Epoch => jni_str!("epoch"),
+                    OrcAdjustment::BetweenZones => jni_str!("betweenZones"),
+                    OrcAdjustment::FromWallClock => jni_str!("fromWallClock"),
+                    OrcAdjustment::FromSeconds => jni_str!("fromSeconds"),
+                    OrcAdjustment::ToDays => jni_str!("toDays"),
+                    OrcAdjustment::Bounds => jni_str!("bounds"),
+                    OrcAdjustment::HybridDays => jni_str!("hybridDays"),
+                    OrcAdjustment::HybridMicros => jni_str!("hybridMicros"),
+                };
+                (method, zones.writer.as_ref())
+            }
         };
-        // Decoding runs inside `nextBatch`, so the thread is attached and has our class loader.
         let called = self.0.with_local_frame(4, |env| -> jni::errors::Result<()> {
             let zone = match zone {
                 Some(zone) => env.new_string(zone)?.into(),
@@ -22,14 +38,43 @@ impl Calendars for JvmCalendars {
             };
             let array = env.new_long_array(values.len())?;
             array.set_region(env, 0, values)?;
-            env.call_static_method(
-                jni_str!("io/sluice/spark/jni/Calendars"),
-                method,
-                jni_sig!("([JLjava/lang/String;)V"),
-                &[JValue::Object(&array), JValue::Object(&zone)],
-            )?;
+            match adjustment {
+                Adjustment::Orc(_, zones) => env.call_static_method(
+                    jni_str!("io/sluice/spark/jni/OrcTimes"),
+                    method,
+                    jni_sig!("([JLjava/lang/String;Z)V"),
+                    &[
+                        JValue::Object(&array),
+                        JValue::Object(&zone),
+                        JValue::Bool(zones.reads_in_utc),
+                    ],
+                ),
+                _ => env.call_static_method(
+                    jni_str!("io/sluice/spark/jni/Calendars"),
+                    method,
+                    jni_sig!("([JLjava/lang/String;)V"),
+                    &[JValue::Object(&array), JValue::Object(&zone)],
+                ),
+            }?;
             array.get_region(env, 0, values)
         });
         called.map_err(|_| Fault::Java.into())
+    }
+
+    fn rewrite(&self, routine: Routine, texts: &[Cow<str>]) -> Result<Vec<Option<String>>> {
+        let question = serde_json::json!({"routine": routine, "texts": texts});
+        let question = serde_json::to_vec(&question).map_err(Error::bug)?;
+        let answer = self.0.with_local_frame(4, |env| -> jni::errors::Result<Vec<u8>> {
+            let question = env.byte_array_from_slice(&question)?;
+            let answer = env.call_static_method(
+                jni_str!("io/sluice/spark/jni/OrcTexts"),
+                jni_str!("rewrite"),
+                jni_sig!("([B)[B"),
+                &[JValue::Object(&question)],
+            )?;
+            let answer = env.cast_local::<JByteArray>(answer.l()?)?;
+            env.convert_byte_array(&answer)
+        });
+        from_json(&answer.map_err(|_| Fault::Java)?)
     }
 }

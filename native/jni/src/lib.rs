@@ -151,7 +151,7 @@ pub extern "system" fn Java_io_sluice_spark_jni_Native_inferSchema<'local>(
     file: JObject<'local>,
 ) -> JString<'local> {
     guarded(env, |env| {
-        let schema = handle.scan().task.open_file(&to_split(env, &split, &file)?)?.infer_schema();
+        let schema = handle.scan().task.infer_schema(&to_split(env, &split, &file)?)?;
         to_java(env, schema.to_string())
     })
 }

@@ -1,6 +1,8 @@
 //! Turns stored values into Spark's. A conversion fails only on a value that it is given.
 
+mod cast;
 mod decimal;
+mod digits;
 mod order;
 mod time;
 pub mod wide_timestamp;
@@ -18,9 +20,11 @@ use crate::calendar::{Adjustment, Calendars};
 use crate::column::Column;
 use crate::error::{Error, Fault, Result};
 
+pub use cast::Cast;
 pub use decimal::{ToDecimal, Unscaled, big_endian};
+pub use digits::{POWERS_OF_TEN, Unscale, parse_decimal, rescale};
 pub use order::{Bounds, convert_bounds, stored_values};
-pub use time::{Ancient, TimeUnit};
+pub use time::{Ancient, FIRST_SHARED_DAY, FIRST_SHARED_MICROS, TimeUnit};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Conversion {
@@ -48,9 +52,15 @@ pub enum Conversion {
     },
     RefuseAncient(Ancient),
     Adjust(Adjustment),
+    Cast(Cast),
 }
 
 impl Conversion {
+    /// Whether it can make NULL of a value. Statistics then say nothing of its results.
+    pub fn may_give_null(&self) -> bool {
+        matches!(self, Self::Cast(_))
+    }
+
     /// Whether its errors name the row of the value at fault.
     pub fn names_rows(&self) -> bool {
         matches!(self, Self::WideTimestamp { .. })
@@ -91,6 +101,7 @@ pub fn convert(
             }
             Conversion::RefuseAncient(kind) => time::refuse_ancient(values, *kind)?,
             Conversion::Adjust(adjustment) => time::adjust(values, adjustment, calendars)?,
+            Conversion::Cast(cast) => cast.apply(values, calendars)?,
         };
     }
     Ok(column)
@@ -113,7 +124,8 @@ fn uuid_to_text(values: &ArrayRef) -> Result<ArrayRef> {
     let mut texts = BinaryViewBuilder::with_capacity(values.len());
     let mut text = uuid::Uuid::encode_buffer();
     for bytes in byte_views(values)? {
-        let id = bytes.map(exactly).transpose()?.map(uuid::Uuid::from_bytes);
+        let id = bytes.map(uuid::Uuid::from_slice).transpose();
+        let id = id.map_err(|_| Error::corrupt("a UUID does not have 16 bytes"))?;
         texts.append_option(id.map(|id| id.hyphenated().encode_lower(&mut text).as_bytes()));
     }
     Ok(Arc::new(texts.finish()))

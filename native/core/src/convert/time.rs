@@ -84,25 +84,29 @@ pub fn adjust(
     let adjust = |ancient: &mut [i64]| calendars.adjust(adjustment, ancient);
     match adjustment {
         Adjustment::JulianDays => {
-            replace_before::<Int32Type>(values, FIRST_SHARED_DAY, adjust, |day| day as i32)
+            replace_before::<Int32Type>(values, Some(FIRST_SHARED_DAY), adjust, |day| day as i32)
         }
         Adjustment::JulianMicros { .. } => {
-            replace_before::<Int64Type>(values, FIRST_SHARED_MICROS, adjust, |micros| micros)
+            replace_before::<Int64Type>(values, Some(FIRST_SHARED_MICROS), adjust, |micros| micros)
         }
-        Adjustment::WallClock { .. } => {
-            replace_before::<Int64Type>(values, i64::MAX, adjust, |micros| micros)
+        Adjustment::WallClock { .. } | Adjustment::Orc(..) => {
+            replace_before::<Int64Type>(values, None, adjust, |micros| micros)
         }
     }
 }
 
+/// With no limit, it replaces every value.
 fn replace_before<T: ArrowPrimitiveType<Native: Into<i64>>>(
     values: &ArrayRef,
-    limit: T::Native,
+    limit: Option<T::Native>,
     adjust: impl FnOnce(&mut [i64]) -> Result<()>,
     narrow: impl Fn(i64) -> T::Native,
 ) -> Result<ArrayRef> {
     let array = numbers::<T>(values)?;
-    let slots = slots_before(array, limit);
+    let slots = match limit {
+        Some(limit) => slots_before(array, limit),
+        None => (0..array.len()).filter(|slot| array.is_valid(*slot)).collect(),
+    };
     if slots.is_empty() {
         return Ok(values.clone());
     }

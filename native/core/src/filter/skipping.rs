@@ -119,16 +119,11 @@ impl<'a> Skipper<'a> {
         // One side of an OR may fall to one method and the other to the next, so a test that has
         // been ruled out stays so.
         let mut ruled_out: Vec<*const ColumnTest> = Vec::new();
-        for (method, metric) in [
-            (Skipping::Statistics, Metric::GroupsSkippedByStatistics),
-            (Skipping::Dictionaries, Metric::GroupsSkippedByDictionary),
-            (Skipping::Blooms, Metric::GroupsSkippedByBloom),
-            (Skipping::Pages, Metric::GroupsSkippedByPageIndex),
-        ] {
+        for method in self.file.skipping_order() {
             if !self.uses(method) {
                 continue;
             }
-            rows = filter.rows(&all, &mut |subject, test| {
+            let left = filter.rows(&all, &mut |subject, test| {
                 let Subject::Leaf(index) = subject else { return Ok(all.clone()) };
                 if ruled_out.contains(&std::ptr::from_ref(test)) {
                     return Ok(Ranges::default());
@@ -141,7 +136,14 @@ impl<'a> Skipper<'a> {
                 }
                 Ok(rows)
             })?;
+            rows = rows.intersection(&left);
             if rows.is_empty() {
+                let metric = match method {
+                    Skipping::Statistics => Metric::GroupsSkippedByStatistics,
+                    Skipping::Dictionaries => Metric::GroupsSkippedByDictionary,
+                    Skipping::Blooms => Metric::GroupsSkippedByBloom,
+                    Skipping::Pages => Metric::GroupsSkippedByPageIndex,
+                };
                 self.context.metrics.add(metric, 1);
                 break;
             }
@@ -157,13 +159,13 @@ impl<'a> Skipper<'a> {
         test: &ColumnTest,
     ) -> Result<Ranges> {
         let summary = self.file.summary(self.group, read.request.leaf)?;
-        let null_may_pass = test.passes_null && summary.nulls != Some(0);
+        let null_may_pass = test.passes_null && read.may_have_nulls(&summary);
         let may_pass = match method {
             Skipping::Statistics => possible(test, read, &summary).0.pass,
             Skipping::Pages => return self.pages(read, test, &summary),
             _ if null_may_pass || matches!(test.test, Test::Constant(_)) => true,
             Skipping::Dictionaries => self.dictionary_may_pass(read, reader, test)?,
-            Skipping::Blooms => self.bloom_may_pass(read, test)?,
+            Skipping::Blooms => return self.blooms(read, test),
         };
         Ok(Ranges::first_rows(if may_pass { self.group.rows } else { 0 }))
     }
@@ -195,9 +197,10 @@ impl<'a> Skipper<'a> {
         }
     }
 
-    fn bloom_may_pass(&self, read: &LeafRead, test: &ColumnTest) -> Result<bool> {
+    fn blooms(&self, read: &LeafRead, test: &ColumnTest) -> Result<Ranges> {
+        let all = Ranges::first_rows(self.group.rows);
         let (Some(points), Some(steps)) = (test.test.points(), &read.order) else {
-            return Ok(true);
+            return Ok(all);
         };
         let is_float = matches!(read.layout, ArrowType::Float32 | ArrowType::Float64);
         let literals = |key: &Key| match key {
@@ -213,7 +216,7 @@ impl<'a> Skipper<'a> {
         let wanted = points.into_iter().map(literals).collect::<Option<Vec<_>>>();
         match wanted.and_then(|wanted| stored_values(wanted.concat(), steps)) {
             Some(stored) => self.file.may_contain(self.group, read.request.leaf, &stored),
-            None => Ok(true),
+            None => Ok(all),
         }
     }
 
@@ -245,7 +248,7 @@ fn possible(test: &ColumnTest, read: &LeafRead, summary: &Summary) -> (Possible,
         Some((Key::of(&bounds.min)?, max))
     });
     let values = test.test.within(keys.as_ref().map(|(min, max)| (min, max)));
-    let has_nulls = summary.nulls != Some(0);
+    let has_nulls = read.may_have_nulls(summary);
     let has_values = summary.nulls != Some(summary.rows.len() as u64);
     let possible = Possible {
         pass: has_values && values.pass || has_nulls && test.passes_null,

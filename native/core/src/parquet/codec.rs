@@ -1,11 +1,10 @@
 //! Page decompression.
 
-use std::cell::RefCell;
 use std::io::{self, Read};
 
 use arrow_buffer::Buffer;
-use zstd::zstd_safe::{DCtx, get_error_name};
 
+use crate::codecs::{self, lz4_block, snappy};
 use crate::error::{Error, Result};
 
 /// A page is taken at its word up to this size, or up to this multiple of its compressed size, which
@@ -71,8 +70,8 @@ impl Codec {
 
     fn decompress_into(self, input: &[u8], len: usize, output: &mut Vec<u8>) -> io::Result<()> {
         match self {
-            Self::Snappy => super::snappy::decompress(input, len, output),
-            Self::Zstd => zstd(input, len, output),
+            Self::Snappy => snappy::decompress(input, len, output),
+            Self::Zstd => expect_len(codecs::zstd(input, output)?, len),
             Self::Lz4Raw => fill(output, len, |out| lz4_block(input, out)),
             // The format once left this codec's framing open, and writers chose all three.
             Self::Lz4 => fill(output, len, |out| hadoop_lz4(input, out))
@@ -86,10 +85,7 @@ impl Codec {
     fn stream(self, input: &[u8], len: usize) -> io::Result<impl Read> {
         let decoder: Box<dyn Read> = match self {
             Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
-            // That byte asks for a window of up to a gigabyte, which the standard does not allow.
-            Self::Brotli if input.first() != Some(&0x11) => {
-                Box::new(brotli_decompressor::Decompressor::new(input, 8192))
-            }
+            Self::Brotli => Box::new(codecs::brotli(input)?),
             Self::Zstd => Box::new(zstd::Decoder::with_buffer(input)?),
             Self::Lz4 => Box::new(lz4_flex::frame::FrameDecoder::new(input)),
             _ => return Err(io::ErrorKind::InvalidData.into()),
@@ -117,17 +113,6 @@ fn fill(
 fn drain(mut decoder: impl Read, len: usize, output: &mut Vec<u8>) -> io::Result<()> {
     output.clear();
     expect_len(decoder.read_to_end(output)?, len)
-}
-
-fn zstd(input: &[u8], len: usize, output: &mut Vec<u8>) -> io::Result<()> {
-    // A context costs more to make than a small page does to decompress.
-    thread_local!(static CONTEXT: RefCell<DCtx<'static>> = RefCell::new(DCtx::create()));
-    let written = CONTEXT.with_borrow_mut(|context| context.decompress(output, input));
-    expect_len(written.map_err(|code| io::Error::other(get_error_name(code)))?, len)
-}
-
-fn lz4_block(input: &[u8], output: &mut [u8]) -> io::Result<usize> {
-    lz4_flex::block::decompress_into(input, output).map_err(io::Error::other)
 }
 
 /// Frames, each a decompressed length and then as many blocks as it takes to reach that length.

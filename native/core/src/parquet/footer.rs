@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use arrow_buffer::Buffer;
 
-use super::limits;
 use super::statistics::Statistics;
 use super::thrift::{Kind, Malformed, Parsed, Reader};
 use super::types::Element;
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::storage::Source;
 
 const MAGIC: &[u8] = b"PAR1";

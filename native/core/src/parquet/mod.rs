@@ -7,12 +7,10 @@ mod decode;
 mod footer;
 mod infer;
 mod lanes;
-mod limits;
 mod offset_index;
 mod page_header;
 mod pages;
 mod schema;
-mod snappy;
 mod statistics;
 mod thrift;
 mod types;
@@ -60,12 +58,6 @@ impl ParquetFile {
         Ok(Self { source, context, footer, schema, rules, _reservation })
     }
 
-    /// The file's schema in Spark's JSON form, with a marked placeholder for each column that
-    /// Spark has no type for.
-    pub fn infer_schema(&self) -> serde_json::Value {
-        infer::infer(&self.schema, &self.context)
-    }
-
     /// Spark rebases a plain INT32 that it reads as a date, unless it comes from a dictionary.
     fn escapes_rebase(&self, leaf: usize, requested: &DataType) -> bool {
         let Leaf { physical, annotation, .. } = self.schema.leaves[leaf];
@@ -91,6 +83,10 @@ impl DataFile for ParquetFile {
         self.footer.elements.iter().any(|element| element.id.is_some())
     }
 
+    fn spark_type(&self, leaf: usize) -> Result<String, String> {
+        infer::spark_type(&self.schema.leaves[leaf], &self.context.settings)
+    }
+
     fn conversions(&self, leaf: usize, requested: &DataType) -> Vec<Conversion> {
         if self.escapes_rebase(leaf, requested) {
             return Vec::new();
@@ -103,6 +99,10 @@ impl DataFile for ParquetFile {
             return Some(Vec::new());
         }
         self.rules.order(&self.schema.leaves[leaf], requested)
+    }
+
+    fn skipping_order(&self) -> [Skipping; 4] {
+        [Skipping::Statistics, Skipping::Dictionaries, Skipping::Blooms, Skipping::Pages]
     }
 
     fn summary(&self, group: RowGroup, leaf: usize) -> Result<Summary> {
@@ -136,9 +136,9 @@ impl DataFile for ParquetFile {
         Ok(Some(statistics.iter().zip(pages).map(summary).collect()))
     }
 
-    fn may_contain(&self, group: RowGroup, leaf: usize, values: &[Literal]) -> Result<bool> {
+    fn may_contain(&self, group: RowGroup, leaf: usize, values: &[Literal]) -> Result<Ranges> {
         let chunk = self.chunk(group.index, leaf)?;
-        chunk.bloom_offset.map_or(Ok(true), |offset| {
+        let may_contain = chunk.bloom_offset.map_or(Ok(true), |offset| {
             bloom::may_contain(
                 self.source.as_ref(),
                 offset,
@@ -146,7 +146,8 @@ impl DataFile for ParquetFile {
                 values,
                 chunk.compressed_bytes,
             )
-        })
+        })?;
+        Ok(Ranges::first_rows(if may_contain { group.rows } else { 0 }))
     }
 
     fn stored_bytes(&self, leaf: usize) -> Result<u64> {

@@ -8,11 +8,11 @@ use arrow_buffer::Buffer;
 
 use super::codec::{Codec, TRUSTED_RATIO};
 use super::footer::Chunk;
-use super::limits;
 use super::offset_index::{self, PageLocation};
 use super::page_header::{Encoding, PageHeader, PageKind};
 use super::thrift::{Malformed, Reader};
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::memory::{Purpose, Reservation};
 use crate::metrics::Metric;
 use crate::scan::Context;

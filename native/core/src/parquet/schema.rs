@@ -1,10 +1,10 @@
 //! From the footer's flat list of elements to structs, lists and maps, and the levels that encode
 //! them. Old layouts are recognised by the format's backward-compatibility rules.
 
-use super::limits::{SCHEMA_DEPTH, SCHEMA_PATH_BYTES};
 use super::types::{Annotation, Element, Physical, Repetition};
 use crate::error::{Error, Result};
 use crate::format::{Node, NodeKind};
+use crate::limits::{SCHEMA_DEPTH, SCHEMA_PATH_BYTES};
 
 pub struct Schema {
     pub fields: Vec<Node>,

@@ -1,6 +1,6 @@
 //! Thrift's compact protocol, read in place. The `parquet` crate keeps its own reader private.
 
-use super::limits::LIST_ENTRIES;
+use crate::limits::LIST_ENTRIES;
 
 /// Deeper than any structure of Parquet's.
 const MAX_DEPTH: u8 = 32;

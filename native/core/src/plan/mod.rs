@@ -119,6 +119,10 @@ impl ReadPlan {
 }
 
 impl LeafRead {
+    pub fn may_have_nulls(&self, summary: &Summary) -> bool {
+        summary.nulls != Some(0) || self.conversions.iter().any(Conversion::may_give_null)
+    }
+
     /// Bounds on the values that Spark gets, from those on the stored ones.
     pub fn bounds(&self, summary: &Summary) -> Option<Bounds> {
         let order = self.order.as_ref()?;

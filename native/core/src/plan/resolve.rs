@@ -7,6 +7,7 @@ use arrow_schema::DataType as ArrowType;
 use super::mapping::with_ids;
 use super::names::Siblings;
 use super::{LeafRead, ShapeRef, Step, Use};
+use crate::behaviour::Mismatches;
 use crate::column::ColumnRequest;
 use crate::convert::Conversion;
 use crate::error::{Error, Fault, Result};
@@ -45,17 +46,23 @@ pub fn resolve(
         reads: Vec::new(),
     };
     let columns = match query.iceberg.as_ref().filter(|_| !file.has_field_ids()) {
-        Some(table) => resolver.fields(schema, &with_ids(file.fields(), table, schema)?)?,
+        Some(table) => {
+            let nodes = with_ids(file.fields(), table, schema, query.format_of(split))?;
+            resolver.fields(schema, &nodes)?
+        }
         None => resolver.fields(schema, file.fields())?,
     };
     for read in &resolver.reads {
         file.check_native(read.request.leaf).map_err(|error| error.in_column(&read.name))?;
-        // Iceberg's reader accepts some pairs of types that Spark's refuses.
-        if query.iceberg.is_some() && matches!(read.conversions[..], [Conversion::Refuse(_)]) {
-            let reason =
-                "a stored type that Iceberg's specification does not promote is not native";
-            return Err(Error::unsupported(reason).in_column(&read.name));
-        }
+        let [Conversion::Refuse(fault)] = &read.conversions[..] else { continue };
+        let error = match context.behaviours.mismatches {
+            Mismatches::FailWhenDecoded => continue,
+            Mismatches::FailWhenOpened => fault.clone().into(),
+            Mismatches::AreNotNative => Error::unsupported(
+                "a stored type that Iceberg's specification does not promote is not native",
+            ),
+        };
+        return Err(error.in_column(&read.name));
     }
     Ok((resolver.reads, columns))
 }
@@ -149,7 +156,11 @@ impl<'a> Resolver<'a> {
                 ];
                 self.shape_from(&entry).map(|shape| Step::Map { shape, entry })
             }
-            _ => return Err(wrong_kind(requested, &node.kind).into()),
+            _ => {
+                return Err(
+                    wrong_kind(requested, &node.kind, self.context.behaviours.mismatches).into()
+                );
+            }
         };
         Ok(step.unwrap_or_else(|| Step::Fill { layout: requested.layout(), value: Literal::Null }))
     }
@@ -162,7 +173,7 @@ impl<'a> Resolver<'a> {
         let shapes = if follows_rows { (0..self.depth()).collect() } else { Vec::new() };
         let order = self.file.order(leaf, requested).filter(|_| !requested.is_nested());
         Step::Leaf(self.add_read(
-            ColumnRequest { leaf, shapes, keep_keys },
+            ColumnRequest { leaf, shapes, keep_keys, read_as: Some(requested.clone()) },
             conversions,
             order,
             requested.layout(),
@@ -248,7 +259,8 @@ impl<'a> Resolver<'a> {
         let sized = |leaf| Ok((self.file.stored_bytes(leaf)?, leaf));
         let leaves = node.leaves().into_iter().map(sized).collect::<Result<Vec<_>>>()?;
         let Some((_, leaf)) = leaves.into_iter().min() else { return Ok(None) };
-        let request = ColumnRequest { leaf, shapes: (0..=self.depth()).collect(), keep_keys: true };
+        let shapes = (0..=self.depth()).collect();
+        let request = ColumnRequest { leaf, shapes, keep_keys: true, read_as: None };
         Ok(Some(ShapeRef {
             read: self.add_read(request, Vec::new(), None, ArrowType::Null),
             shape: self.depth(),
@@ -271,16 +283,21 @@ fn is_pruned_by_spark(requested: &DataType) -> bool {
     }
 }
 
-/// `ignoreCorruptFiles` makes Spark skip a leaf or a struct of the wrong kind, but no list or map.
-fn wrong_kind(requested: &DataType, stored: &NodeKind) -> Fault {
+/// `ignoreCorruptFiles` makes Spark skip a leaf or a struct of the wrong kind. It skips a list or
+/// a map only where it finds that on opening the file.
+fn wrong_kind(requested: &DataType, stored: &NodeKind, mismatches: Mismatches) -> Fault {
     let message = |kind: &str| {
         format!("the file has {kind}, which cannot be read as {requested}. Correct the schema")
+    };
+    let collection = match mismatches {
+        Mismatches::FailWhenOpened => Fault::Incompatible,
+        _ => Fault::Unreadable,
     };
     match stored {
         NodeKind::Leaf(_) => Fault::Incompatible(message("a single value")),
         NodeKind::Struct(_) | NodeKind::Variant(_) => Fault::Incompatible(message("a struct")),
-        NodeKind::List(_) => Fault::Unreadable(message("a list")),
-        NodeKind::Map(..) => Fault::Unreadable(message("a map")),
+        NodeKind::List(_) => collection(message("a list")),
+        NodeKind::Map(..) => collection(message("a map")),
         NodeKind::Malformed(flaw) => {
             Fault::Unreadable(format!("the file has {flaw}. Leave the column out of the query"))
         }

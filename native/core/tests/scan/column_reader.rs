@@ -8,7 +8,6 @@ use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 use serde_json::json;
 use sluice_core::column::{ColumnReader, ColumnRequest, Room};
-use sluice_core::format::DataFile;
 use sluice_core::metrics::Metric;
 
 use crate::files::{TestFile, render, scan, shared};

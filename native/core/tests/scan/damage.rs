@@ -77,6 +77,23 @@ fn mutated_files_give_valid_arrays_or_an_error_with_their_name() {
 }
 
 #[test]
+fn mutated_files_of_orc_do_too() {
+    setrlimit(Resource::Data, Rlimit { current: Some(CAP_BYTES), maximum: None }).unwrap();
+    let mutants = std::env::var("SLUICE_MUTANTS").map_or(600, |count| count.parse().unwrap());
+    let codecs = ["none", "none-0.11", "snappy", "zlib", "zstd", "lz4", "lzo"];
+    let (file, mut failed) = (tempfile::NamedTempFile::with_suffix(".orc").unwrap(), 0);
+    for (seed, codec) in (0..mutants / MUTANTS_PER_FILE).zip(codecs.iter().cycle()) {
+        let original = format!("{}/../../fixtures/orc/{codec}.orc", env!("CARGO_MANIFEST_DIR"));
+        std::fs::copy(original, file.path()).unwrap();
+        let outcome =
+            std::panic::catch_unwind(|| read_mutants(file.path(), &mut Rng::with_seed(seed)));
+        failed += outcome.inspect_err(|_| eprintln!("seed {seed}")).unwrap();
+    }
+    println!("{failed} of {mutants} mutated ORC files were refused");
+    assert!(failed > mutants / 4 && failed < mutants);
+}
+
+#[test]
 fn a_vast_count_inside_a_delta_page_allocates_nothing() {
     // Blocks of 128 in four miniblocks, and three values.
     const HEADER: [u8; 4] = [0x80, 1, 4, 3];

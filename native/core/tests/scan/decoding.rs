@@ -11,7 +11,6 @@ use parquet::basic::{Compression, Encoding};
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder, WriterVersion};
 use serde_json::{Value, json};
 use sluice_core::column::{ColumnRequest, Room};
-use sluice_core::format::DataFile;
 
 use crate::files::{TestFile, array, field, render, scan, shared, structure};
 
@@ -178,7 +177,7 @@ fn any_skips_leave_the_right_rows() {
             .open_file(&column.file.split())
             .unwrap();
         let group = parquet.row_groups(0..u64::MAX).unwrap()[0];
-        let request = ColumnRequest { leaf: 0, shapes: vec![], keep_keys: random.bool() };
+        let request = ColumnRequest { leaf: 0, keep_keys: random.bool(), ..Default::default() };
         let mut reader = parquet.open_column(group, &request).unwrap();
         let mut row = 0;
         while row < group.rows {

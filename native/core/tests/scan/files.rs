@@ -1,12 +1,13 @@
 //! Writing files, and scanning them.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
 use serde_json::{Value, json};
-use sluice_core::calendar::{Adjustment, Calendars};
+use sluice_core::calendar::{Adjustment, Calendars, Routine};
 use sluice_core::error::{Error, Result};
 use sluice_core::host::Host;
 use sluice_core::request::{Split, from_json};
@@ -49,6 +50,10 @@ struct NoCalendars;
 impl Calendars for NoCalendars {
     fn adjust(&self, adjustment: &Adjustment, _: &mut [i64]) -> Result<()> {
         Err(Error::bug(format!("asked for {adjustment:?}")))
+    }
+
+    fn rewrite(&self, routine: Routine, _: &[Cow<str>]) -> Result<Vec<Option<String>>> {
+        Err(Error::bug(format!("asked for {routine:?}")))
     }
 }
 

@@ -1,9 +1,10 @@
 //! Reads a file of unknown soundness in every way that uses another parser. The fuzzer shares it.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use sluice_core::calendar::{Adjustment, Calendars};
+use sluice_core::calendar::{Adjustment, Calendars, Routine};
 use sluice_core::error::{Error, Fault, Result};
 use sluice_core::host::Host;
 use sluice_core::request::{Split, from_json};
@@ -18,9 +19,18 @@ impl Calendars for Unchanged {
     fn adjust(&self, _: &Adjustment, _: &mut [i64]) -> Result<()> {
         Ok(())
     }
+
+    fn rewrite(&self, _: Routine, texts: &[Cow<str>]) -> Result<Vec<Option<String>>> {
+        Ok(texts.iter().map(|text| Some(text.to_string())).collect())
+    }
 }
 
-fn task(schema: &Value, mut request: Value) -> Result<Task> {
+/// The file's name says which format it is taken for.
+fn task(path: &Path, schema: &Value, mut request: Value) -> Result<Task> {
+    if path.extension().is_some_and(|extension| extension == "orc") {
+        request["orc"] =
+            json!({"schema": null, "forcesPositions": false, "isProlepticByDefault": false});
+    }
     request["sparkVersion"] = json!("4.1.0");
     request["schema"] = schema.clone();
     let host = Host { calendars: Box::new(Unchanged), is_killed: Box::new(|| false) };
@@ -34,9 +44,8 @@ fn split(path: &Path) -> Result<Split> {
 }
 
 pub fn schema_of(path: &Path) -> Option<Value> {
-    let task = task(&json!({"type": "struct", "fields": []}), json!({}));
-    let file = task.and_then(|task| task.open_file(&split(path)?));
-    file.map(|file| file.infer_schema()).inspect_err(assert_is_fair).ok()
+    let task = task(path, &json!({"type": "struct", "fields": []}), json!({}));
+    task.and_then(|task| task.infer_schema(&split(path)?)).inspect_err(assert_is_fair).ok()
 }
 
 fn requests(schema: &Value) -> Vec<Value> {
@@ -62,7 +71,7 @@ fn requests(schema: &Value) -> Vec<Value> {
 pub fn read_every_way(path: &Path, schema: &Value) -> bool {
     let read = |request| -> Result<()> {
         // A schema that was inferred from a damaged file may be one that no scan accepts.
-        let Ok(mut task) = task(schema, request) else { return Ok(()) };
+        let Ok(mut task) = task(path, schema, request) else { return Ok(()) };
         task.queue(split(path)?);
         task.open_next()?;
         for batch in std::iter::from_fn(|| task.next_batch().transpose()).take(MOST_BATCHES) {

@@ -110,26 +110,3 @@ fn offsets(
     offsets.push(before);
     Ok(OffsetBuffer::new(offsets.into()))
 }
-
-/// Moves dense values to the slots that are not null. A null slot gets a neighbour's value or the
-/// default, so that a key or a view in it is still safe to follow.
-pub fn spread<T: Copy + Default>(mut dense: Vec<T>, nulls: Option<&NullBuffer>) -> Vec<T> {
-    let Some(nulls) = nulls else { return dense };
-    let mut slots = vec![T::default(); nulls.len()];
-    dense.resize(dense.len() + 64, T::default());
-    let mut next = 0;
-    for (valid, slots) in nulls.inner().bit_chunks().iter_padded().zip(slots.chunks_mut(64)) {
-        let Some(values) = dense[next..].first_chunk::<64>() else { break };
-        if valid == u64::MAX {
-            slots.copy_from_slice(values);
-        } else if valid != 0 {
-            let mut taken = 0;
-            for (bit, slot) in slots.iter_mut().enumerate() {
-                *slot = values[taken % 64];
-                taken += (valid >> bit & 1) as usize;
-            }
-        }
-        next += valid.count_ones() as usize;
-    }
-    slots
-}

@@ -7,6 +7,7 @@ use arrow_array::{ArrayRef, ArrowPrimitiveType, BinaryViewArray, BooleanArray, P
 use arrow_buffer::{Buffer, NullBuffer};
 use bytemuck::Pod;
 
+use crate::arrays::view;
 use crate::bits::mask;
 use crate::error::{Error, Result};
 
@@ -212,29 +213,4 @@ impl Plain for FixedBytes {
         // SAFETY: `read` makes views as `ByteArrays` does, and the caller's promise is the same.
         unsafe { ByteArrays.array(views, buffers, nulls) }
     }
-}
-
-/// Arrow's view of a value: its length, then up to 12 bytes inline, or else 4 bytes and its place.
-/// It is chosen without a branch, because the lengths of real strings straddle 12 at random.
-#[inline]
-fn view(bytes: &[u8], start: usize, len: u32, buffer: u32) -> u128 {
-    const INLINE: u32 = 12;
-    static KEPT_BITS: [u128; INLINE as usize + 2] = {
-        let mut masks = [u32::MAX as u128; INLINE as usize + 2];
-        let mut len = 0;
-        while len <= INLINE as usize {
-            masks[len] = (1 << (8 * len)) - 1;
-            len += 1;
-        }
-        masks
-    };
-    let rest = bytes.get(start..).unwrap_or(&[]);
-    let head = match rest.first_chunk() {
-        Some(head) => u128::from_le_bytes(*head),
-        None => rest.iter().rfold(0, |head, byte| head << 8 | u128::from(*byte)),
-    };
-    let place = (u64::from(buffer) | (start as u64) << 32) * u64::from(len > INLINE);
-    u128::from(len)
-        | (head & KEPT_BITS[len.min(INLINE + 1) as usize]) << 32
-        | u128::from(place) << 64
 }

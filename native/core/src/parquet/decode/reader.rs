@@ -12,9 +12,8 @@ use super::open_page::{OpenPage, STEP_LEVELS, count_values, pass_levels};
 use super::plain::{Plain, PlainPage};
 use super::transcode::Transcoded;
 use super::values::{PageValues, Values};
-use crate::column::{Column, ColumnReader, ColumnRequest, Room};
-use crate::error::{Error, Fault, Result};
-use crate::parquet::limits;
+use crate::column::{Column, ColumnReader, ColumnRequest, Room, check_count};
+use crate::error::{Error, Result};
 use crate::parquet::page_header::Encoding;
 use crate::parquet::pages::Pages;
 use crate::parquet::schema::{Container, Leaf, Levels};
@@ -193,17 +192,6 @@ impl<P: Plain> LeafReader<P> {
             values,
         }))
     }
-}
-
-fn check_count(values: usize, container: &str) -> Result<()> {
-    if values <= limits::VALUES {
-        return Ok(());
-    }
-    Err(Fault::Unreadable(format!(
-        "one {container} has over {} values. Leave the column out of the query",
-        limits::VALUES
-    ))
-    .into())
 }
 
 /// Copies strings out of their pages, unless the pages are the smaller.

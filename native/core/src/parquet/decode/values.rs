@@ -7,9 +7,9 @@ use arrow_array::{ArrayRef, DictionaryArray, UInt32Array};
 use arrow_buffer::{Buffer, NullBuffer};
 
 use super::hybrid::Hybrid;
-use super::levels::spread;
 use super::plain::{Plain, PlainPage};
 use super::transcode::Transcoded;
+use crate::arrays::spread;
 use crate::column::Room;
 use crate::error::{Error, Result};
 

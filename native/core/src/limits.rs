@@ -3,6 +3,8 @@
 pub const FOOTER_BYTES: u64 = 256 << 20;
 /// Its statistics can hold the page's least and greatest values in full.
 pub const PAGE_HEADER_BYTES: u64 = 128 << 20;
+/// Of ORC, once decompressed. Its writers keep under an eighth of this.
+pub const CHUNK_BYTES: u64 = 64 << 20;
 /// Of fields, row groups, columns or pages.
 pub const LIST_ENTRIES: u64 = 1 << 22;
 /// Keeps every level within a byte, and the recursion within any thread's stack.

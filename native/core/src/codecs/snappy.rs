@@ -3,8 +3,6 @@
 
 use std::{io, ptr};
 
-use super::thrift::Reader;
-
 /// No element of the fast loop is longer, so copying this much covers any of them.
 const SLACK: usize = 64;
 
@@ -32,13 +30,23 @@ static COPIES: [CopyTag; 256] = {
     copies
 };
 
+/// What the input says that it comes to.
+pub fn length(input: &[u8]) -> io::Result<usize> {
+    header(input).map(|(len, _)| len)
+}
+
+fn header(input: &[u8]) -> io::Result<(usize, &[u8])> {
+    let last = input.iter().take(5).position(|byte| *byte < 0x80);
+    let (varint, rest) = input.split_at(last.ok_or(io::ErrorKind::InvalidData)? + 1);
+    Ok((varint.iter().rfold(0, |len, byte| len << 7 | usize::from(byte & 0x7f)), rest))
+}
+
 /// Fills the empty `output`, which must come to `len` bytes.
 pub fn decompress(input: &[u8], len: usize, output: &mut Vec<u8>) -> io::Result<()> {
-    let mut header = Reader::at(input, 0);
-    if header.varint().ok() != Some(len as u64) || header.position() > 5 {
-        return Err(io::Error::other("its length is not the one in the page's header"));
+    let (stated, mut input) = header(input)?;
+    if stated != len {
+        return Err(io::Error::other("its length is not the one that the file gives"));
     }
-    let mut input = &input[header.position()..];
     loop {
         input = common_elements(input, output, len);
         if input.is_empty() && output.len() == len {

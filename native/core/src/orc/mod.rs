@@ -1,0 +1,290 @@
+//! ORC: its tail, stripes and encodings, and the rules by which Spark and Iceberg read its types.
+//!
+//! A stripe is the scan's row group, and a stride of the row index is its page. The stored value of
+//! a column is what ORC's Java reader gives for it: a date in the hybrid calendar, a timestamp in
+//! the reader's zone, a CHAR without its padding.
+
+mod binding;
+mod bloom;
+mod compression;
+mod conversions;
+mod decode;
+mod message;
+mod schema;
+mod statistics;
+mod stripe;
+mod tail;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_buffer::Buffer;
+use parking_lot::Mutex;
+
+use crate::calendar::{Adjustment, OrcAdjustment, Zones};
+use crate::column::{ColumnReader, ColumnRequest};
+use crate::convert::Conversion;
+use crate::error::Result;
+use crate::filter::Ranges;
+use crate::format::{DataFile, Node, RowGroup, Summary};
+use crate::literal::Literal;
+use crate::memory::{Purpose, Reservation};
+use crate::request::{Orc, Skipping};
+use crate::scan::Context;
+use crate::schema::DataType;
+use crate::storage::{Lane, Source};
+use binding::TimestampCheck;
+use conversions::Rules;
+use decode::LeafReader;
+use message::Message;
+use schema::{Kind, Schema};
+use statistics::Statistics;
+use stripe::{Part, Stripe};
+use tail::Tail;
+
+/// A larger dictionary is not fetched until the other evidence has left rows to read.
+const SMALL_BYTES: u64 = 1 << 20;
+
+pub struct OrcFile {
+    source: Arc<dyn Source>,
+    context: Arc<Context>,
+    tail: Tail,
+    schema: Schema,
+    rules: Rules,
+    /// The stripe being read, and those after it that have been looked at.
+    stripes: Mutex<BTreeMap<usize, Arc<Stripe>>>,
+    /// Of the stripe that was last asked about, by column.
+    statistics: Mutex<Option<(usize, Vec<Buffer>)>>,
+    _reservation: Reservation,
+}
+
+impl OrcFile {
+    /// `table` is absent where the reader being replaced is Iceberg's.
+    pub(crate) fn open(
+        source: Arc<dyn Source>,
+        context: Arc<Context>,
+        table: Option<&Orc>,
+    ) -> Result<Self> {
+        let tail = Tail::read(source.as_ref())?;
+        let mut schema = Schema::new(&tail.types)?;
+        let rules = Rules {
+            is_iceberg: table.is_none(),
+            is_proleptic: (tail.is_proleptic)
+                .unwrap_or(table.is_some_and(|table| table.is_proleptic_by_default)),
+            confuses_timestamps: table.is_some_and(|table| {
+                let enters_collections = context.behaviours.checks_timestamps_in_collections;
+                let check = TimestampCheck { schema: &schema, enters_collections };
+                check.fails(&schema.fields, &table.schema)
+            }),
+        };
+        // A scan that only infers has no schema yet.
+        if let Some(table) = table.filter(|table| !table.schema.is_null()) {
+            binding::name_as_spark_does(
+                &mut schema.fields,
+                table,
+                context.settings.case_sensitive,
+            )?;
+        }
+        let _reservation = context.memory.overdraw(Purpose::Other, tail.bytes);
+        let (stripes, statistics) = Default::default();
+        Ok(Self { source, context, tail, schema, rules, stripes, statistics, _reservation })
+    }
+
+    fn stripe(&self, group: RowGroup) -> Result<Arc<Stripe>> {
+        let mut stripes = self.stripes.lock();
+        if let Some(stripe) = stripes.get(&group.index) {
+            return Ok(stripe.clone());
+        }
+        let stripe =
+            Stripe::read(&self.tail, group.index, self.source.clone(), self.context.clone());
+        Ok(stripes.entry(group.index).or_insert(Arc::new(stripe?)).clone())
+    }
+
+    fn stripe_statistics(&self, group: RowGroup, leaf: usize) -> Result<Option<Buffer>> {
+        let mut known = self.statistics.lock();
+        let columns = match known.take().filter(|(index, _)| *index == group.index) {
+            Some((_, columns)) => columns,
+            None => self.tail.statistics_of_stripe(group.index)?,
+        };
+        let (_, columns) = known.insert((group.index, columns));
+        // A writer that makes no index leaves its counts at zero.
+        let root = columns.first().map(|root| Message::parse(root)).transpose()?;
+        let is_counted = root.and_then(|root| root.number(1)) == Some(group.rows as u64);
+        Ok(columns.get(leaf).filter(|_| is_counted).cloned())
+    }
+
+    fn summarise(
+        &self,
+        group: RowGroup,
+        leaf: usize,
+        stored: Message,
+        rows: Range<usize>,
+    ) -> Result<Summary> {
+        let (column, writer) = (&self.schema.columns[leaf], self.tail.writer);
+        let statistics = Statistics { column, writer, is_proleptic: self.rules.is_proleptic };
+        let mut summary = statistics.summary(stored, rows)?;
+        if column.kind == Kind::Timestamp {
+            summary.bounds = self.in_readers_zone(group, summary.bounds.take())?;
+        }
+        Ok(summary)
+    }
+
+    fn in_readers_zone(
+        &self,
+        group: RowGroup,
+        wall_clocks: Option<(Literal, Literal)>,
+    ) -> Result<Option<(Literal, Literal)>> {
+        // Far enough from overflow for any zone.
+        let micros =
+            |bound: Literal| i64::try_from(bound.integer()? * 2).ok().map(|twice| twice / 2);
+        let Some(mut bounds) =
+            wall_clocks.and_then(|(min, max)| Some([micros(min)?, micros(max)?]))
+        else {
+            return Ok(None);
+        };
+        let writer = self.stripe(group)?.writer_zone.clone();
+        let zones = Zones { writer, reads_in_utc: self.rules.is_iceberg };
+        self.context
+            .calendars
+            .adjust(&Adjustment::Orc(OrcAdjustment::Bounds, zones), &mut bounds)?;
+        Ok(Some(bounds.map(|bound| Literal::Integer(bound.into())).into()))
+    }
+
+    fn file_statistics(&self, leaf: usize) -> Result<Message<'_>> {
+        self.tail
+            .statistics
+            .get(leaf)
+            .map_or(Ok(Message::default()), |stored| Message::parse(stored))
+    }
+
+    fn reader(&self, group: RowGroup, request: &ColumnRequest) -> Result<LeafReader> {
+        LeafReader::new(self.stripe(group)?, &self.schema, &self.rules, request)
+    }
+}
+
+impl DataFile for OrcFile {
+    fn fields(&self) -> &[Node] {
+        &self.schema.fields
+    }
+
+    fn has_field_ids(&self) -> bool {
+        self.schema.has_field_ids
+    }
+
+    fn spark_type(&self, leaf: usize) -> Result<String, String> {
+        Ok(self.schema.columns[leaf].inferred())
+    }
+
+    fn conversions(&self, leaf: usize, requested: &DataType) -> Vec<Conversion> {
+        self.rules.conversions(&self.schema.columns[leaf], requested)
+    }
+
+    fn order(&self, leaf: usize, requested: &DataType) -> Option<Vec<Conversion>> {
+        let kind = self.schema.columns[leaf].kind;
+        let is_padded = matches!(kind, Kind::Varchar(_)) && *requested == DataType::Binary;
+        Some(self.conversions(leaf, requested))
+            .filter(|steps| !is_padded && !steps.iter().any(Conversion::may_give_null))
+    }
+
+    /// A dictionary can be most of its stripe.
+    fn skipping_order(&self) -> [Skipping; 4] {
+        [Skipping::Statistics, Skipping::Blooms, Skipping::Pages, Skipping::Dictionaries]
+    }
+
+    fn summary(&self, group: RowGroup, leaf: usize) -> Result<Summary> {
+        match self.stripe_statistics(group, leaf)? {
+            Some(stored) => self.summarise(group, leaf, Message::parse(&stored)?, 0..group.rows),
+            None => Ok(statistics::unknown(0..group.rows)),
+        }
+    }
+
+    fn page_summaries(&self, group: RowGroup, leaf: usize, _: u64) -> Result<Option<Vec<Summary>>> {
+        let stripe = self.stripe(group)?;
+        let Some(entries) = stripe.index(leaf, Part::RowIndex)? else { return Ok(None) };
+        let summary = |(entry, rows): (&Buffer, _)| {
+            self.summarise(group, leaf, Message::parse(entry)?.message(2)?, rows)
+        };
+        entries.iter().zip(stripe.strides()).map(summary).collect::<Result<_>>().map(Some)
+    }
+
+    fn may_contain(&self, group: RowGroup, leaf: usize, values: &[Literal]) -> Result<Ranges> {
+        let kind = self.schema.columns[leaf].kind;
+        // The C++ writer's hashes once differed from Java's.
+        let hash = |value| bloom::hash(kind, value).filter(|_| self.tail.writer.is_java);
+        let all = Ranges::first_rows(group.rows);
+        let Some(hashes) = values.iter().map(hash).collect::<Option<Vec<_>>>() else {
+            return Ok(all);
+        };
+        let stripe = self.stripe(group)?;
+        let Some(filters) = stripe.index(leaf, Part::Blooms)? else { return Ok(all) };
+        let rows = |(filter, rows): (&Buffer, _)| {
+            Ok(if bloom::may_contain(filter, &hashes)? { rows } else { 0..0 })
+        };
+        filters.iter().zip(stripe.strides()).map(rows).collect()
+    }
+
+    fn stored_bytes(&self, leaf: usize) -> Result<u64> {
+        let stored = self.file_statistics(leaf)?;
+        stored.number(11).map_or_else(|| statistics::decoded_bytes(stored), Ok)
+    }
+
+    fn decompressed_bytes(&self, group: RowGroup, leaf: usize) -> Result<u64> {
+        let of_file = statistics::decoded_bytes(self.file_statistics(leaf)?)?;
+        let share = group.rows as f64 / self.tail.rows as f64;
+        Ok((of_file as f64 * share) as u64)
+    }
+
+    fn check_native(&self, _: usize) -> Result<()> {
+        Ok(())
+    }
+
+    fn row_groups(&self, split: Range<u64>) -> Result<Vec<RowGroup>> {
+        let (mut groups, mut first_row) = (Vec::new(), 0);
+        // Spark takes a file without columns for empty.
+        let has_columns = !self.schema.fields.is_empty() || self.rules.is_iceberg;
+        for (index, stripe) in self.tail.stripes.iter().enumerate() {
+            if has_columns && stripe.rows > 0 && split.contains(&stripe.streams.start) {
+                groups.push(RowGroup { index, first_row, rows: stripe.rows as usize });
+            }
+            first_row += stripe.rows;
+        }
+        Ok(groups)
+    }
+
+    fn data_lanes(&self, group: RowGroup, leaf: usize, rows: &Ranges) -> Result<Vec<Lane>> {
+        self.reader(group, &ColumnRequest { leaf, ..Default::default() })?.lanes(rows)
+    }
+
+    fn evidence(&self, group: RowGroup, leaf: usize, method: Skipping) -> Result<Lane> {
+        let stripe = self.stripe(group)?;
+        let parts: &[Part] = match method {
+            Skipping::Dictionaries if stripe.encoding(leaf)?.dictionary_len.is_some() => {
+                &[Part::Length, Part::Dictionary]
+            }
+            Skipping::Blooms => &[Part::Blooms],
+            Skipping::Pages => &[Part::RowIndex],
+            _ => &[],
+        };
+        let mut lane: Lane = parts.iter().filter_map(|part| stripe.place(leaf, *part)).collect();
+        lane.retain(|place| {
+            method != Skipping::Dictionaries || place.end - place.start <= SMALL_BYTES
+        });
+        lane.sort_by_key(|place| place.start);
+        Ok(lane)
+    }
+
+    fn seek_index(&self, group: RowGroup, leaf: usize) -> Result<Lane> {
+        let (stripe, path) = (self.stripe(group)?, self.schema.path(leaf));
+        Ok(path.iter().filter_map(|column| stripe.place(*column, Part::RowIndex)).collect())
+    }
+
+    fn open_column(
+        &self,
+        group: RowGroup,
+        request: &ColumnRequest,
+    ) -> Result<Box<dyn ColumnReader>> {
+        self.stripes.lock().retain(|index, _| *index >= group.index);
+        Ok(Box::new(self.reader(group, request)?))
+    }
+}
