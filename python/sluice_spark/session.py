@@ -15,7 +15,7 @@ EXTENSION = "io.sluice.spark.SluiceExtensions"
 
 
 def configure(builder: SparkSession.Builder) -> SparkSession.Builder:
-    """Makes the session's Parquet scans native. Other jars and extensions that are set stay."""
+    """Makes the session's scans native. Other jars and extensions that are set stay."""
     if SparkContext._active_spark_context is not None:
         raise RuntimeError(
             "Spark is already running, and takes no further extension. "

@@ -7,10 +7,17 @@ import scala.util.Random
 import org.apache.spark.sql.Row
 import org.apache.spark.sql.types._
 
-/** Seeded nested schemas, their rows, and the ways in which files of one table drift apart. */
-final class RandomData(seed: Long) {
+/**
+ * Seeded nested schemas, their rows, and the ways in which files of one table drift apart.
+ *
+ * For ORC it keeps clear of two faults of the oracle, which gives a batch of zeros the sign of its first, and
+ * refuses a file that has one kind of timestamp at the position where the table has the other.
+ */
+final class RandomData(seed: Long, forOrc: Boolean = false) {
   private val random = new Random(seed)
   private var names = 0
+
+  val orcTimestamps: DataType = if (seed % 3 == 0) TimestampNTZType else TimestampType
 
   def oneOf[T](choices: T*): T = choices(random.nextInt(choices.size))
 
@@ -53,8 +60,8 @@ final class RandomData(seed: Long) {
       StringType,
       BinaryType,
       DateType,
-      TimestampType,
-      TimestampNTZType,
+      if (forOrc) orcTimestamps else TimestampType,
+      if (forOrc) orcTimestamps else TimestampNTZType,
       YearMonthIntervalType(),
       DayTimeIntervalType())
   }
@@ -106,7 +113,7 @@ final class RandomData(seed: Long) {
       random.nextGaussian() * 1e6,
       random.nextDouble(),
       0.0,
-      -0.0,
+      if (forOrc) Double.MinPositiveValue else -0.0,
       Double.NaN,
       Double.NegativeInfinity)
     leaf match {
@@ -152,7 +159,20 @@ final class RandomData(seed: Long) {
   }
 
   /** Options for Spark's writer that give many small pages and row groups, in any encoding. */
-  def writerOptions(): Map[String, String] = {
+  def writerOptions(): Map[String, String] = if (forOrc) orcOptions() else parquetOptions()
+
+  private def orcOptions() = Map(
+    "compression" -> oneOf("none", "snappy", "zlib", "lzo", "lz4", "zstd"),
+    "orc.write.format" -> oneOf("0.11", "0.12", "0.12"),
+    "orc.encoding.strategy" -> oneOf("SPEED", "COMPRESSION"),
+    "orc.compression.strategy" -> oneOf("SPEED", "COMPRESSION"),
+    "orc.dictionary.key.threshold" -> oneOf("0", "0.8", "1"),
+    "orc.compress.size" -> oneOf("100", "1000", "262144"),
+    "orc.row.index.stride" -> oneOf("0", "1000", "1000"),
+    "orc.rows.between.memory.checks" -> "1",
+    "orc.stripe.row.count" -> oneOf("2000", "1000000"))
+
+  private def parquetOptions() = {
     val codec = oneOf("none", "snappy", "gzip", "lz4", "lz4_raw", "zstd")
     Map(
       "compression" -> codec,

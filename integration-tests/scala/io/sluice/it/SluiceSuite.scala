@@ -15,6 +15,11 @@ import io.sluice.harness.TableFormats
 abstract class SluiceSuite extends AnyFunSuite {
   protected lazy val spark: SparkSession = SluiceSuite.session
 
+  /** Of the files that the suite writes and reads. */
+  protected def fileFormat: String = "parquet"
+
+  protected def isOrc: Boolean = fileFormat == "orc"
+
   /** A query over a reader whose format has been set. */
   protected type Query = DataFrameReader => DataFrame
 
@@ -29,7 +34,7 @@ abstract class SluiceSuite extends AnyFunSuite {
       sql: String,
       path: String = newPath(),
       options: Map[String, String] = Map.empty): String = {
-    spark.sql(sql).coalesce(1).write.options(options).mode("append").parquet(path)
+    spark.sql(sql).coalesce(1).write.options(options).mode("append").format(fileFormat).save(path)
     path
   }
 
@@ -38,7 +43,7 @@ abstract class SluiceSuite extends AnyFunSuite {
     s"${sys.props("sluice.root")}/fixtures/data/$name.parquet"
 
   protected def dataFiles(path: String): Seq[File] = FileUtils
-    .listFiles(new File(path), Array("parquet"), true)
+    .listFiles(new File(path), Array(fileFormat), true)
     .toArray(Array.empty[File])
     .toSeq
     .sorted
@@ -54,10 +59,15 @@ abstract class SluiceSuite extends AnyFunSuite {
   }
 
   /** With pushdown off, because Spark's pushdown loses rows. */
-  protected def viaSpark(query: Query): Outcome = withConf(
-    "spark.sql.parquet.filterPushdown" -> false)(Outcome.of(query(spark.read.format("parquet"))))
+  protected def viaSpark(query: Query): Outcome =
+    withConf(s"spark.sql.$fileFormat.filterPushdown" -> false)(
+      Outcome.of(query(spark.read.format(fileFormat))))
 
-  protected def viaSluice(query: Query): Outcome = Outcome.of(query(spark.read.format("sluice")))
+  protected def source: DataFrameReader =
+    if (isOrc) spark.read.format("sluice").option("fileFormat", "orc")
+    else spark.read.format("sluice")
+
+  protected def viaSluice(query: Query): Outcome = Outcome.of(query(source))
 
   protected def answered(outcome: Outcome): Answer = outcome match {
     case answer: Answer => answer
@@ -90,7 +100,7 @@ abstract class SluiceSuite extends AnyFunSuite {
 
   protected def withTakeover[T](body: => T): T = withConf("spark.sluice.enabled" -> true)(body)
 
-  /** Checks that a query of Spark's own Parquet source gives the same answer when taken over. */
+  /** Checks that a query of Spark's own source gives the same answer when taken over. */
   protected def checkTakeover(query: => DataFrame): Answer =
     assertSame(natively(withTakeover(answered(Outcome.of(query)))), answered(viaSpark(_ => query)))
 

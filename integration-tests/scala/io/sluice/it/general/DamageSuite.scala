@@ -12,11 +12,16 @@ import io.sluice.harness.ProcessMemory
 import io.sluice.it.{Outcome, ParquetFiles, SluiceSuite}
 
 /** Files that must not take the executor down, and failures that must not pass for damage. */
-class DamageSuite extends SluiceSuite {
+abstract class AnyDamageSuite extends SluiceSuite {
+
+  /** The writer's options for each of the sound files. */
+  protected def layouts: Seq[Map[String, String]]
+
   private val Rows =
-    """select id, string(id % 40) k, sha2(string(id), 256) s, cast(id / 7 as decimal(30, 4)) d, id % 3 = 0 b,
+    s"""select id, string(id % 40) k, sha2(string(id), 256) s, cast(id / 7 as decimal(30, 4)) d, id % 3 = 0 b,
       |  timestamp_seconds(id * 999) t, if(id % 9 = 0, null, array(named_struct('x', id / 2), null)) a,
-      |  map(string(id % 5), array(int(id))) m from range(400)""".stripMargin
+      |  map(string(id % 5), array(int(id))) m from range(${if (isOrc) 1200
+      else 400})""".stripMargin
 
   private def mutated(bytes: Array[Byte], random: Random): Array[Byte] = {
     // The last quarter has the indexes and the footer.
@@ -32,24 +37,16 @@ class DamageSuite extends SluiceSuite {
 
   test("1,000 mutated files each give rows or an error with the path, under a cap on memory") {
     val originals =
-      for (codec <- Seq("none", "snappy", "zstd", "gzip", "lz4"); version <- Seq("v1", "v2"))
-        yield {
-          val options = Map(
-            "compression" -> codec,
-            "parquet.writer.version" -> version,
-            "parquet.page.row.count.limit" -> "100",
-            "parquet.bloom.filter.enabled#id" -> "true",
-            "parquet.bloom.filter.expected.ndv#id" -> "400")
-          Files.readAllBytes(dataFiles(write(Rows, options = options)).head.toPath)
-        }
+      layouts.map(options =>
+        Files.readAllBytes(dataFiles(write(Rows, options = options)).head.toPath))
     val (directory, random) = (new File(newPath()), new Random(9))
     assert(directory.mkdirs())
     for (n <- 0 until 1000)
       Files.write(
-        new File(directory, s"mutant$n.parquet").toPath,
-        mutated(originals(n % 10), random))
+        new File(directory, s"mutant$n.$fileFormat").toPath,
+        mutated(originals(n % originals.size), random))
 
-    val table = spark.read.format("sluice").schema(spark.sql(Rows).schema).load(directory.getPath)
+    val table = source.schema(spark.sql(Rows).schema).load(directory.getPath)
     // One file for each task, which can then catch its failure.
     val outcomes = withConf("spark.sql.files.openCostInBytes" -> "1g") {
       val rows = table.where("id in (5, 333) or k = '7' or id > 250").queryExecution.toRdd
@@ -62,10 +59,10 @@ class DamageSuite extends SluiceSuite {
       assert(failure.contains("mutant") && !failure.contains("SLUICE_INTERNAL"), failure)
   }
 
-  private def skipping(path: String): Query =
+  protected def skipping(path: String): Query =
     _.option("ignoreCorruptFiles", true).schema("id long").load(path)
 
-  private def assertNeverSkipped(path: String, words: String*): Unit = {
+  protected def assertNeverSkipped(path: String, words: String*): Unit = {
     assertMentions(refused(viaSluice(skipping(path))).messages, words: _*)
     assertMentions(refused(withTakeover(viaSpark(skipping(path)))).messages, words: _*)
   }
@@ -75,7 +72,40 @@ class DamageSuite extends SluiceSuite {
     assertNeverSkipped(path, "SLUICE_INTERNAL_ERROR", "asked for a panic")
   }
 
-  test("so does a lack of memory") {
+  test("a file that is cut short is skipped under ignoreCorruptFiles, as in Spark") {
+    val path = write("select 2L id", write("select 1L id"))
+    val file = dataFiles(path).head
+    Files.write(file.toPath, Files.readAllBytes(file.toPath).dropRight(5))
+    assert(new File(file.getParent, s".${file.getName}.crc").delete())
+    assert(check(skipping(path)).rows.size == 1)
+    assertMentions(checkRefusal(_.schema("id long").load(path)).messages, file.getName)
+  }
+}
+
+class OrcDamageSuite extends AnyDamageSuite {
+  override protected def fileFormat = "orc"
+
+  override protected def layouts =
+    for (codec <- Seq("none", "snappy", "zstd", "zlib", "lz4", "lzo");
+      version <- Seq("0.11", "0.12"))
+      yield Map(
+        "compression" -> codec,
+        "orc.write.format" -> version,
+        "orc.row.index.stride" -> "1000",
+        "orc.bloom.filter.columns" -> "id")
+}
+
+class DamageSuite extends AnyDamageSuite {
+  override protected def layouts =
+    for (codec <- Seq("none", "snappy", "zstd", "gzip", "lz4"); version <- Seq("v1", "v2"))
+      yield Map(
+        "compression" -> codec,
+        "parquet.writer.version" -> version,
+        "parquet.page.row.count.limit" -> "100",
+        "parquet.bloom.filter.enabled#id" -> "true",
+        "parquet.bloom.filter.expected.ndv#id" -> "400")
+
+  test("a lack of memory fails the query, even under ignoreCorruptFiles") {
     // A sound page whose values are followed by a hole of nearly 2 GiB.
     val file =
       dataFiles(write("select id from range(3)", options = Map("compression" -> "none"))).head

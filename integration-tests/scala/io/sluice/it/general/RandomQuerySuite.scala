@@ -10,7 +10,7 @@ import io.sluice.it.{Answer, Outcome, RandomData, SluiceSuite}
 
 /** Random filters and aggregates over files that are sorted or not, and whose schemas drifted. */
 class RandomQuerySuite extends SluiceSuite {
-  private val Seeds = 12
+  private val Seeds = if (isOrc) 8 else 12
   private var (skipped, aggregated) = (0L, 0)
 
   private final class Table(random: RandomData) {
@@ -18,7 +18,7 @@ class RandomQuerySuite extends SluiceSuite {
     private val stored = StructType(leaves.take(4))
       .add("s", StructType(leaves.drop(4)))
       .add("a", ArrayType(IntegerType))
-    private val rows = Seq.fill(random.between(2, 3))(random.rows(stored, 400))
+    private val rows = Seq.fill(random.between(2, 3))(random.rows(stored, if (isOrc) 3300 else 400))
     val path: String = newPath()
     val schema: StructType = widened(stored).asInstanceOf[StructType]
     private val columns = Seq("c1", "c2", "c3", "c4", "s.c5", "s.c6")
@@ -26,6 +26,7 @@ class RandomQuerySuite extends SluiceSuite {
     for ((fileRows, index) <- rows.zipWithIndex) {
       val options = random.writerOptions() ++ Map(
         "parquet.bloom.filter.enabled" -> random.chance(0.5).toString,
+        "orc.bloom.filter.columns" -> "*",
         "parquet.bloom.filter.max.bytes" -> "1024")
       val dropped = Some(random.oneOf("c1", "c2", "s")).filter(_ => random.chance(0.3)).toSeq
       withConf(
@@ -42,18 +43,21 @@ class RandomQuerySuite extends SluiceSuite {
           .drop(dropped: _*)
           .write
           .options(options)
-          .parquet(s"$path/p=$index")
+          .format(fileFormat)
+          .save(s"$path/p=$index")
       }
     }
 
     private def widened(dataType: DataType): DataType = dataType match {
       case struct: StructType =>
         StructType(struct.map(field => field.copy(dataType = widened(field.dataType))))
-      case same if !sparkIsAtLeast("4.0") || random.chance(0.5) => same
+      case same if !(isOrc || sparkIsAtLeast("4.0")) || random.chance(0.5) => same
       case ByteType | ShortType | IntegerType =>
         random.oneOf(LongType, DoubleType, DecimalType(14, 3))
       case LongType => DecimalType(22, 1)
       case FloatType => DoubleType
+      case DateType if isOrc =>
+        if (random.orcTimestamps == TimestampType) TimestampType else DateType
       case DateType => TimestampNTZType
       case narrow: DecimalType if narrow.precision < 30 =>
         DecimalType(narrow.precision + 5, narrow.scale + 2)
@@ -110,7 +114,15 @@ class RandomQuerySuite extends SluiceSuite {
         random.oneOf(sums ++ Seq(count(name), count("*"), min(name), max(name)): _*)
       }
       val selected =
-        random.someOf(columns ++ Seq("a", "s", "p", "_metadata.row_index"), keep = 0.3).map(col)
+        random
+          .someOf(
+            columns ++ Seq(
+              "a",
+              "s",
+              "p",
+              if (isOrc) "_metadata.file_name" else "_metadata.row_index"),
+            keep = 0.3)
+          .map(col)
       val groups =
         random.someOf(columns :+ "p", keep = 0.15).filter(_ => random.chance(0.6)).map(col)
       val functions = Seq.fill(random.between(1, 3))(function())
@@ -120,28 +132,29 @@ class RandomQuerySuite extends SluiceSuite {
   }
 
   for (seed <- 1 to Seeds) test(s"seed $seed") {
-    val random = new RandomData(seed * 15485863L)
+    val random = new RandomData(seed * 15485863L, isOrc)
     val table = new Table(random)
     for (round <- 1 to 9) {
       val (condition, result) =
         (if (round == 1) lit(true) else table.condition(depth = 2), table.result())
-      // In the last round Spark's reader has one of the files, and so must keep the same promises.
-      if (round == 9)
+      // In the last round Spark's reader has one of the files, or all in ORC, and so must keep the same promises.
+      if (round == 9 && !isOrc)
         dataFiles(s"${table.path}/p=1").foreach(io.sluice.it.ParquetFiles.makeNotNative)
       val query: Query =
         reader => result(reader.schema(table.schema).load(table.path).where(condition))
       withConf(
         "spark.sluice.fallback" -> (if (round < 9) "error" else "allow"),
         "spark.sluice.storage.route" -> (if (round % 2 == 0) "hadoop" else "auto"),
+        "orc.skip.corrupt.data" -> (round == 9),
         "spark.sql.ansi.enabled" -> random.chance(0.5),
-        "spark.sql.parquet.columnarReaderBatchSize" -> random.oneOf(17, 4096)) {
+        s"spark.sql.$fileFormat.columnarReaderBatchSize" -> random.oneOf(17, 4096)) {
         withClue(s"Round $round, where $condition: ") {
           (viaSluice(query), viaSpark(query)) match {
             case (ours: Answer, sparks: Answer) =>
               assertSame(ours, sparks)
               if (round % 3 == 0)
                 assertSame(
-                  answered(withTakeover(Outcome.of(query(spark.read.format("parquet"))))),
+                  answered(withTakeover(Outcome.of(query(spark.read.format(fileFormat))))),
                   sparks)
               skipped += ours.metric("pages skipped by page index") + ours.metric(
                 "row groups skipped by statistics")
@@ -156,4 +169,8 @@ class RandomQuerySuite extends SluiceSuite {
   }
 
   test("the queries above did skip and aggregate") { assert(skipped > Seeds && aggregated > Seeds) }
+}
+
+class OrcRandomQuerySuite extends RandomQuerySuite {
+  override protected def fileFormat = "orc"
 }

@@ -21,7 +21,8 @@ class HistorySuite extends TableSuite {
   private class Format(
       val name: String,
       val properties: Seq[(String, Any)],
-      val changesNatively: Boolean = true) {
+      val changesNatively: Boolean = true,
+      val fileFormats: Seq[String] = Nil) {
     val isDelta = name.startsWith("Delta")
 
     def versions(table: String): Seq[Long] = spark
@@ -65,17 +66,24 @@ class HistorySuite extends TableSuite {
     new Format("Delta, by id, copied on write", deltaWith("id", vectors = false)),
     new Format("Iceberg, with position deletes", icebergWith(2, "merge-on-read")),
     new Format("Iceberg, with vectors", icebergWith(3, "merge-on-read"), changesNatively = false),
-    new Format("Iceberg, copied on write", icebergWith(2, "copy-on-write")))
+    new Format("Iceberg, copied on write", icebergWith(2, "copy-on-write")),
+    new Format("Iceberg, in ORC", icebergWith(2, "merge-on-read"), fileFormats = Seq("orc")),
+    new Format(
+      "Iceberg, in ORC and Parquet, with vectors",
+      icebergWith(3, "merge-on-read"),
+      changesNatively = false,
+      fileFormats = Seq("orc", "parquet")))
 
   for ((format, seed) <- Formats.zipWithIndex)
     test(s"every version of a random history: ${format.name}") {
-      val history =
-        new History(format, new RandomData(seed + sys.env.getOrElse("SLUICE_SEED", "0").toLong))
+      val offset = sys.env.getOrElse("SLUICE_SEED", "0").toLong
+      val history = new History(format, new RandomData(seed + offset, format.fileFormats.nonEmpty))
       history.make()
       history.readEveryVersion()
     }
 
   private final class History(format: Format, random: RandomData) {
+    private val fileFormats = Iterator.fill(9)(format.fileFormats).flatten
     private var nextId = 0L
     private var freedNames = List.empty[String]
 
@@ -143,6 +151,9 @@ class HistorySuite extends TableSuite {
       for ((prefix, struct) <- structs if struct.size > 1; field <- struct) yield (prefix, field)
 
     private def append(): Unit = {
+      if (fileFormats.hasNext)
+        sql(
+          s"alter table $table set tblproperties ('write.format.default'='${fileFormats.next()}')")
       val rows = random.rows(StructType(schema.drop(2)), 240).map { row =>
         nextId += 1
         Row.fromSeq(Seq[Any](nextId, random.oneOf("a", "b", "b", null)) ++ row.toSeq)

@@ -15,7 +15,7 @@ import org.apache.spark.sql.functions.col
 import org.apache.spark.sql.types.MetadataBuilder
 
 import io.sluice.harness.TableFormats
-import io.sluice.it.Outcome
+import io.sluice.it.{OrcFiles, Outcome}
 import io.sluice.spark.Sluice
 
 /** A FileIO that reads in a way of its own. */
@@ -161,6 +161,25 @@ class IcebergSuite extends IcebergTables {
     val answer = leftFor("equality deletes are not native", spark.table(table))
     assert(answer.rows == Seq("{0}", "{1}", "{4}"))
     assertMentions(readers(answer).head, "Not Sluice: equality deletes")
+  }
+
+  test(
+    "ORC files: positions under deletes, in stripes and splits, and both timestamps in any zone") {
+    val table = iceberg(
+      "id bigint, t timestamp, n timestamp_ntz, d date",
+      MergeOnRead,
+      "write.format.default" -> "orc",
+      "write.orc.stripe-size-bytes" -> 1000,
+      "read.split.target-size" -> 9000)
+    val time = "timestamp_micros(-20000000000000000 + id * 1000000000007)"
+    OrcFiles.inZone("Asia/Kolkata")(
+      sql(
+        s"insert into $table select id, $time, $time, date($time) from range(0, 30000, 1, 1)",
+        s"delete from $table where id % 10 = 3"))
+    OrcFiles.inZone("America/New_York") {
+      assert(same(s"select *, _pos, _file from $table").rows.size == 27000)
+      same(s"select id, _pos from $table where n > timestamp_ntz'2280-01-01 00:00:00'")
+    }
   }
 
   test("other file formats are left to Iceberg, and metadata tables are no fallback") {

@@ -14,7 +14,7 @@ abstract class IcebergTables extends TableSuite {
     val entry = DataFiles
       .builder(target.spec)
       .withPath(file.getPath)
-      .withFormat(FileFormat.PARQUET)
+      .withFormat(FileFormat.fromString(fileFormat))
       .withFileSizeInBytes(file.length)
       .withRecordCount(count)
     target.newAppend().appendFile(entry.build()).commit()

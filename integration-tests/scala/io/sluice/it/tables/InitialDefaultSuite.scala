@@ -10,15 +10,17 @@ import org.apache.iceberg.mapping.{MappingUtil, NameMappingParser}
 import org.apache.iceberg.types.Type
 import org.apache.iceberg.types.Types._
 
-/** Iceberg's `initial-default`. The rows are literal, and Iceberg's reader must give them too. */
-class InitialDefaultSuite extends IcebergTables {
-  private def table(columns: String, rows: String*) = {
-    val name = iceberg(columns, "format-version" -> 3)
+import io.sluice.it.Outcome
+
+/** Iceberg's `initial-default`. The rows are literal, and the same for every file format. */
+abstract class AnyInitialDefaultSuite extends IcebergTables {
+  protected def table(columns: String, rows: String*) = {
+    val name = iceberg(columns, "format-version" -> 3, "write.format.default" -> fileFormat)
     if (rows.nonEmpty) sql(s"insert into $name values ${rows.mkString(", ")}")
     name
   }
 
-  private def addSeven(table: String, parent: String, name: String) =
+  protected def addSeven(table: String, parent: String, name: String) =
     load(table).updateSchema().addColumn(parent, name, IntegerType.get, Literal.of(7)).commit()
 
   test("every scalar type, read and filtered") {
@@ -159,12 +161,32 @@ class InitialDefaultSuite extends IcebergTables {
     expect(s"select id from $t where d = 7 and renamed = 5 and s.d = 7", "{1}")
     expect(s"select id from $t where renamed = 7")
   }
+}
 
+/** Iceberg's reader must give the rows too. */
+class InitialDefaultSuite extends AnyInitialDefaultSuite {
   test("with no mapping, a file without ids is bound by position and never by name") {
     val t = table("id int, other int")
     addSeven(t, null, "d")
     importFile(t, "select 1 id, 2 d")
     expect(s"select * from $t", "{1,2,7}")
     expect(s"select id from $t where d = 2")
+  }
+}
+
+/** Iceberg's reader refuses a default in ORC. */
+class OrcInitialDefaultSuite extends AnyInitialDefaultSuite {
+  override protected def fileFormat = "orc"
+
+  override protected def expect(query: String, rows: String*): Unit =
+    assert(ours(spark.sql(query)).rows == rows.sorted, query)
+
+  test("with no mapping, a file without ids is bound by name as in Iceberg, and gets no default") {
+    val t = table("id int, s struct<a: int, b: int>")
+    importFile(t, "select named_struct('b', 2) s, 1 id")
+    assert(same(s"select * from $t").rows == Seq("{1,{null,2}}"))
+    addSeven(t, "s", "d")
+    val refusal = refused(withTakeover(Outcome.of(spark.table(t))))
+    assertMentions(refusal.messages, "SLUICE_UNSUPPORTED", "schema.name-mapping.default")
   }
 }

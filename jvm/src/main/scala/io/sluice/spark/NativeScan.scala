@@ -87,6 +87,12 @@ private[spark] object NativeScan {
 
   private lazy val peakMemory = metricLabels.indexOf(PeakMemoryLabel)
 
+  /** Fails as unsupported otherwise. The native side keeps the one list of what it supports. */
+  def accepted(request: Array[Byte]): Array[Byte] = {
+    new NativeScan(request).close()
+    request
+  }
+
   /** Loads the library, so it fails as unsupported where that cannot be done. */
   def metricLabels: Seq[String] = labels.fold(
     failure =>

@@ -22,7 +22,5 @@ private[spark] final class Pushdowns(conf: SQLConf) {
 
   def footerCache: Boolean = !disabled.contains("cache")
 
-  /** Users switch Spark's pushdown off when they distrust a file's metadata, so we do not use it. */
-  def skipping: Seq[String] =
-    SkippingMethods.filter(method => conf.parquetFilterPushDown && !disabled.contains(method))
+  def skipping: Seq[String] = SkippingMethods.filterNot(disabled.contains(_))
 }

@@ -2,9 +2,7 @@ package io.sluice.spark
 
 import org.apache.spark.sql.catalyst.FileSourceOptions
 import org.apache.spark.sql.execution.datasources.FileFormat
-import org.apache.spark.sql.execution.datasources.parquet.ParquetUtils
 import org.apache.spark.sql.sluice.SparkInternals
-import org.apache.spark.sql.types.StructType
 
 import io.sluice.spark.storage.{CompactConfiguration, FileAccess, Storage}
 
@@ -12,17 +10,15 @@ import io.sluice.spark.storage.{CompactConfiguration, FileAccess, Storage}
 private[spark] final class ReadSpec(
     site: ReadSite,
     val query: ScanQuery,
-    replaced: ReplacedFormat = ReplacedFormat.Stock) {
+    replaced: ReplacedFormat) {
   private val conf = site.session.sessionState.conf
   private val fallback = Fallback.of(conf, site.options)
 
   Placeholders.refuse(query.valuesRead, query.tableSchema, conf.resolver)
 
-  /** Spark's row reader converts types by other rules, so Sluice replaces only the vectorized one. */
-  private val isVectorized = replaced.format
-    .supportBatch(site.session, StructType(query.fileSchema ++ query.partitionColumns))
+  private val isVectorized = replaced.isVectorized(site.session, query.sparksColumns)
 
-  private lazy val boundColumns = replaced.bound(query.columns)
+  private lazy val bound = query.copy(columns = replaced.bound(query.columns))
 
   /** The native request, or else why the whole scan is left to Spark. */
   private val request: Either[String, Array[Byte]] =
@@ -38,37 +34,30 @@ private[spark] final class ReadSpec(
   def isColumnar: Boolean = request.isRight || isVectorized && query.isPlain
 
   private def checkedRequest(): Array[Byte] = {
-    if (!isVectorized) {
+    // Its row reader has rules of its own, for types in Parquet and for maps in ORC.
+    if (!replaced.format.supportBatch(site.session, query.sparksColumns)) {
       throw new SluiceUnsupportedException("Spark's vectorized reader is off for these columns")
     }
     if (conf.getConfString("spark.sql.files.archive.reader.enabled", "false").toBoolean) {
       throw new SluiceUnsupportedException("files in archives are not native")
     }
-    val request =
-      ScanRequest(query.copy(columns = boundColumns), conf, site.options, site.hadoopConf)
-    // The native side keeps the one list of what it supports.
-    new NativeScan(request).close()
-    request
+    NativeScan.accepted(replaced.request(site, bound))
   }
 
   def forTasks(): TaskSpec = {
-    val matchesIds =
-      site.hadoopConf.getBoolean(ScanRequest.FieldIdsKey, false) && ParquetUtils.hasFieldIds(
-        query.copy(columns = boundColumns).fileSchema)
-    // Spark's reader binds a filter by name even when it binds the column by id.
-    val conditions = if (matchesIds) Nil else query.filters ++ query.hints
     val read = replaced.format.buildReaderWithPartitionValues(
       site.session,
-      query.tableSchema,
+      replaced.tableSchema(query),
       query.partitionColumns,
       SparkReader.schemaFor(query),
-      conditions
+      replaced
+        .conditions(site, if (request.isRight) bound else query)
         .filter(SparkReader.skipsRightly(_, query.tableSchema))
         .flatMap(SparkInternals.sourceFilter),
       site.options + (FileFormat.OPTION_RETURNING_BATCH -> isVectorized.toString),
       new CompactConfiguration(site.hadoopConf))
     val sparkReader =
-      new SparkReader(query, read, isVectorized, conf.parquetVectorizedReaderBatchSize)
+      new SparkReader(query, read, isVectorized, replaced.batchRows(conf))
     val storage =
       Storage(site.session, site.hadoopConf, new FileSourceOptions(site.options).ignoreCorruptFiles)
     TaskSpec(query, request.toOption, replaced.access(storage), fallback, sparkReader)

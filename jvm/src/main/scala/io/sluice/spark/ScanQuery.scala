@@ -54,6 +54,9 @@ private[spark] final case class ScanQuery(
     .sortBy(-_.size)
     .foldLeft(valuesRead)(including(_, _, "nullTest"))
 
+  /** What Spark's own scan would return. */
+  def sparksColumns: StructType = StructType(fileSchema ++ partitionColumns)
+
   def nativeSchema: StructType = StructType(fileSchema.map {
     case field if field.name == ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME =>
       Marks.role(field, "rowIndex")

@@ -16,23 +16,18 @@ import io.sluice.spark.storage.StorageSettings
 private[spark] object ScanRequest {
   val FieldIdsKey: String = "spark.sql.parquet.fieldId.read.enabled"
 
-  val IgnoreMissingIdsKey: String = "spark.sql.parquet.fieldId.read.ignoreMissing"
-
-  /** `iceberg` is that member of the request. */
-  def apply(
+  /** For Spark's Parquet reader. */
+  def parquet(
       query: ScanQuery,
       conf: SQLConf,
       options: Map[String, String],
-      hadoopConf: Configuration,
-      iceberg: Option[Any] = None): Array[Byte] = {
+      hadoopConf: Configuration): Array[Byte] = {
     val parquetOptions = new ParquetOptions(options, conf)
     // Spark takes these from the Hadoop configuration, which has the SQL settings in it too.
     def flag(key: String) = hadoopConf.getBoolean(key, false)
     val settings = Json.obj(
-      "batchRows" -> conf.parquetVectorizedReaderBatchSize,
-      "caseSensitive" -> conf.caseSensitiveAnalysis,
       "matchFieldIds" -> flag(FieldIdsKey),
-      "ignoreMissingFieldIds" -> flag(IgnoreMissingIdsKey),
+      "ignoreMissingFieldIds" -> flag("spark.sql.parquet.fieldId.read.ignoreMissing"),
       "nullStructIfAllFieldsMissing" -> flag(
         "spark.sql.legacy.parquet.returnNullStructIfAllFieldsMissing"),
       "datetimeRebase" -> rebaseMode(parquetOptions.datetimeRebaseModeInRead),
@@ -43,19 +38,34 @@ private[spark] object ScanRequest {
       "binaryAsString" -> conf.isParquetBinaryAsString,
       "int96AsTimestamp" -> conf.isParquetINT96AsTimestamp,
       "inferTimestampNtz" -> conf.parquetInferTimestampNTZEnabled,
-      "nanosAsLong" -> conf.legacyParquetNanosAsLong,
-      "skipping" -> new Pushdowns(conf).skipping)
+      "nanosAsLong" -> conf.legacyParquetNanosAsLong)
+    apply(query, conf, settings ++ parquetBatching(conf))
+  }
+
+  def parquetBatching(conf: SQLConf): Map[String, Any] =
+    batching(conf, conf.parquetVectorizedReaderBatchSize, conf.parquetFilterPushDown)
+
+  /** Users switch Spark's pushdown off when they distrust a file's metadata, so we do not use it. */
+  def batching(conf: SQLConf, batchRows: Int, pushesDown: Boolean): Map[String, Any] = Json.obj(
+    "batchRows" -> batchRows,
+    "skipping" -> new Pushdowns(conf).skipping.filter(_ => pushesDown))
+
+  /** `reader` is the member that names the replaced reader, unless that is Spark's for Parquet. */
+  def apply(
+      query: ScanQuery,
+      conf: SQLConf,
+      settings: Map[String, Any],
+      reader: (String, Any)*): Array[Byte] = {
     Json.bytes(
       Json.obj(
         "sparkVersion" -> SPARK_VERSION,
         "schema" -> new RawValue(withDefaults(query.nativeSchema).json),
-        "settings" -> settings,
+        "settings" -> (settings + ("caseSensitive" -> conf.caseSensitiveAnalysis)),
         "storage" -> StorageSettings.encoded(conf),
         "filter" -> conjunction(query.encodedFilters),
         "hint" -> conjunction(Predicates.canonical(query.hints).diff(query.encodedFilters)),
         "aggregation" -> query.aggregate.map(_.encoded),
-        "limit" -> query.limit,
-        "iceberg" -> iceberg))
+        "limit" -> query.limit) ++ reader)
   }
 
   private def conjunction(encoded: Seq[String]) =

@@ -51,7 +51,7 @@ private[spark] object SchemaInference {
     val reader = new FooterSchemas(
       conf.getAllConfs,
       new SerializableConfiguration(hadoopConf),
-      ScanRequest(ScanQuery(new StructType(), new StructType()), conf, options, hadoopConf),
+      ScanRequest.parquet(ScanQuery(new StructType(), new StructType()), conf, options, hadoopConf),
       Storage(session, hadoopConf, skipsCorruptFiles = false),
       parquetOptions.ignoreCorruptFiles)
     val paths = filesToRead(files.map(_.getPath), parquetOptions.mergeSchema, conf).map(_.toUri)
@@ -59,12 +59,24 @@ private[spark] object SchemaInference {
     val schemas = session.sparkContext.parallelize(paths, tasks).mapPartitions { uris =>
       uris.flatMap(uri => reader.schemaOf(new Path(uri))).toVector.distinct.iterator
     }
-    schemas.collect().reduceOption { (left, right) =>
+    merged(schemas.collect().toVector, conf)
+  }
+
+  def natively(path: Path, request: Array[Byte], storage: Storage): StructType = {
+    val file = PartitionedFile(InternalRow.empty, SparkPath.fromPath(path), 0, 0)
+    val scan = new NativeScan(request)
+    val json =
+      try scan.inferSchema(storage.forTask()(file))
+      finally scan.close()
+    Placeholders.foundIn(DataType.fromJson(json).asInstanceOf[StructType], path.toString)
+  }
+
+  def merged(schemas: Seq[StructType], conf: SQLConf): Option[StructType] =
+    schemas.reduceOption { (left, right) =>
       val alignedRight = Placeholders.adopt(right, left, conf.resolver)
       val alignedLeft = Placeholders.adopt(left, alignedRight, conf.resolver)
       SparkInternals.merge(alignedLeft, alignedRight, conf.caseSensitiveAnalysis)
     }
-  }
 
   /** Spark's choice: every file when merging, and else a summary file or the first of the data. */
   private def filesToRead(paths: Seq[Path], merges: Boolean, conf: SQLConf): Seq[Path] = {
@@ -100,7 +112,7 @@ private final class FooterSchemas(
     val sparks = footer
       .map(ParquetFileFormat.readSchemaFromFooter(_, converter))
       .map(SchemaInference.usable(_, conf))
-    (sparks.orElse(Try(natively(path))), footer) match {
+    (sparks.orElse(Try(SchemaInference.natively(path, request, storage))), footer) match {
       case (Success(schema), _) => Some(schema)
       case (_, Failure(corrupt: RuntimeException)) if skipsCorruptFiles =>
         LoggerFactory.getLogger(getClass).warn(s"Skipped the corrupt footer of $path", corrupt)
@@ -116,14 +128,5 @@ private final class FooterSchemas(
     val reader = ParquetFileReader.open(HadoopInputFile.fromPath(path, hadoopConf.value), options)
     try new Footer(path, reader.getFooter)
     finally reader.close()
-  }
-
-  private def natively(path: Path): StructType = {
-    val file = PartitionedFile(InternalRow.empty, SparkPath.fromPath(path), 0, 0)
-    val scan = new NativeScan(request)
-    val json =
-      try scan.inferSchema(storage.forTask()(file))
-      finally scan.close()
-    Placeholders.foundIn(DataType.fromJson(json).asInstanceOf[StructType], path.toString)
   }
 }

@@ -52,6 +52,7 @@ private[spark] object SparkErrors {
           detail("path"),
           detail("stored"),
           detail("requested"))
+      case "timestampKind" => SparkInternals.otherTimestampKind(detail("as_ntz").toBoolean)
       case "ambiguousName" => SparkInternals.ambiguousName(detail("name"), detail("matches"))
       case "ambiguousId" => SparkInternals.ambiguousId(detail("id").toInt, detail("matches"))
       case "ancientValue" => DataSourceUtils.newRebaseExceptionInRead(detail("format"))

@@ -120,8 +120,11 @@ private[spark] final class SparkReader(
 private[spark] object SparkReader {
 
   /** Spark's reader fills a column of a certain name with the row index. */
-  def schemaFor(query: ScanQuery): StructType = if (query.metadata.isEmpty) query.fileSchema
-  else query.fileSchema.add(ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME, LongType)
+  def schemaFor(query: ScanQuery): StructType = query.metadata.map(_.dataType) match {
+    case Some(fields: StructType) if fields.fieldNames.contains(FileMetadata.RowIndex) =>
+      query.fileSchema.add(ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME, LongType)
+    case _ => query.fileSchema
+  }
 
   /** Whether Spark's reader can skip by a condition without losing rows that match it. */
   def skipsRightly(condition: Expression, tableSchema: StructType): Boolean = {

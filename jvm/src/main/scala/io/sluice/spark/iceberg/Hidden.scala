@@ -44,9 +44,10 @@ private[iceberg] object Hidden {
       .build[AnyRef]()
       .newInstance(partition)
 
+    private lazy val open = method(rowReader.getClass.getName, Seq("open"), classOf[FileScanTask])
+
     /** One split, by Iceberg's own reader. */
     def rows(task: FileScanTask): Iterator[InternalRow] with Closeable = {
-      val open = method(rowReader.getClass.getName, Seq("open"), classOf[FileScanTask])
       val rows = open.invoke[CloseableIterator[InternalRow]](rowReader, task)
       new Iterator[InternalRow] with Closeable {
         override def hasNext: Boolean = rows.hasNext

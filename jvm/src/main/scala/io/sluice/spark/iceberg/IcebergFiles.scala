@@ -4,6 +4,7 @@ import java.nio.ByteBuffer
 import java.util.function.Supplier
 
 import scala.collection.JavaConverters._
+import scala.collection.mutable
 
 import org.apache.iceberg.{DeleteFile, FileScanTask, MetadataColumns, Partitioning}
 import org.apache.iceberg.data.BaseDeleteLoader
@@ -14,6 +15,7 @@ import org.apache.iceberg.util.{ByteBuffers, PartitionUtil}
 import org.apache.spark.paths.SparkPath
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.execution.datasources.PartitionedFile
+import org.apache.spark.sql.types.DataType
 
 import io.sluice.spark.Literals
 import io.sluice.spark.storage._
@@ -25,9 +27,12 @@ private final class IcebergFiles(partition: Hidden.Partition, choice: Route.Choi
     Option(partition.projection.findField(MetadataColumns.PARTITION_COLUMN_ID))
       .map(_ => Partitioning.partitionType(partition.table))
 
+  private lazy val sparkTypes = mutable.Map.empty[Integer, Option[DataType]]
+
   override def forTask(): PartitionedFile => NativeSplit = { file =>
     val task = IcebergFiles.task(file)
     place(file, partition.io.newInputFile(task.file))
+      .including(Some("format" -> task.file.format.name))
       .including(Some("constants" -> constants(task)))
       .copy(deletions = if (task.deletes.isEmpty) None else Some(() => deletions(task)))
   }
@@ -50,10 +55,12 @@ private final class IcebergFiles(partition: Hidden.Partition, choice: Route.Choi
     val all =
       PartitionUtil.constantsMap(task, partitionType.orNull, SparkUtil.internalToSpark(_, _))
     all.asScala.toMap[Integer, Any].flatMap { case (id, value) =>
-      Option(partition.projection.findField(id)).map(field =>
-        id.toString -> Literals.encode(value, SparkSchemaUtil.convert(field.`type`)))
+      sparkTypes.getOrElseUpdate(id, sparkType(id)).map(id.toString -> Literals.encode(value, _))
     }
   }
+
+  private def sparkType(id: Integer) =
+    Option(partition.projection.findField(id)).map(field => SparkSchemaUtil.convert(field.`type`))
 
   /** Iceberg's loader gives one bitmap for files of positions and for a vector alike. */
   private def deletions(task: FileScanTask): DeletionVector = {

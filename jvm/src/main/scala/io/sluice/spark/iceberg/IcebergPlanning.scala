@@ -3,7 +3,6 @@ package io.sluice.spark.iceberg
 import scala.collection.JavaConverters._
 
 import com.fasterxml.jackson.databind.util.RawValue
-import org.apache.hadoop.conf.Configuration
 import org.apache.iceberg._
 import org.apache.iceberg.encryption.PlaintextEncryptionManager
 import org.apache.iceberg.mapping.NameMappingParser
@@ -19,6 +18,7 @@ import _root_.io.sluice.spark.storage.Route
 private[iceberg] object IcebergPlanning {
   private val KnownLine = "1.12"
   private val NewestFormat = 3
+  private val NativeFormats = Set(FileFormat.PARQUET, FileFormat.ORC)
 
   /** Also gives the conjuncts that Spark must still apply. It may fail as unsupported. */
   def native(node: BatchScanExec, demand: Demand, fallback: Fallback): (Scan, Seq[Expression]) = {
@@ -54,15 +54,10 @@ private[iceberg] object IcebergPlanning {
   }
 
   private def request(query: ScanQuery, table: Table, conf: SQLConf) = {
-    val byId = new Configuration(false)
-    Seq(ScanRequest.FieldIdsKey, ScanRequest.IgnoreMissingIdsKey).foreach(byId.setBoolean(_, true))
     val mapping = Option(table.properties.get(TableProperties.DEFAULT_NAME_MAPPING))
       .map(json => new RawValue(NameMappingParser.toJson(NameMappingParser.fromJson(json))))
-    val request =
-      ScanRequest(query, conf, Map.empty, byId, Some(Json.obj("nameMapping" -> mapping)))
-    // The native side keeps the one list of what it supports.
-    new NativeScan(request).close()
-    request
+    val reader = "iceberg" -> Json.obj("nameMapping" -> mapping)
+    NativeScan.accepted(ScanRequest(query, conf, ScanRequest.parquetBatching(conf), reader))
   }
 
   private def check(scan: Hidden.Scan): Unit = {
@@ -72,7 +67,7 @@ private[iceberg] object IcebergPlanning {
       refuse("the table is encrypted")
     scan.tasks.foreach {
       case task: FileScanTask if !task.isDataTask =>
-        if (task.file.format != FileFormat.PARQUET)
+        if (!NativeFormats(task.file.format))
           refuse(s"${task.file.format} files are not native")
         if (task.file.keyMetadata != null) refuse("the table is encrypted")
         if (task.deletes.asScala.exists(_.content != FileContent.POSITION_DELETES))

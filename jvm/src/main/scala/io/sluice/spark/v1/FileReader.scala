@@ -7,6 +7,7 @@ import scala.collection.JavaConverters._
 import org.apache.spark.TaskContext
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
 import org.apache.spark.sql.connector.read.PartitionReader
 import org.apache.spark.sql.execution.datasources.PartitionedFile
 import org.apache.spark.util.{AccumulatorV2, LongAccumulator}
@@ -28,6 +29,9 @@ private[v1] final class FileReader(spec: TaskSpec, returnsBatches: Boolean, sess
         label -> counter
     }.toMap
 
+  /** Spark's scan node copies a Parquet format's rows only while Parquet's vectorized reader is on. */
+  private val sparkCopiesRows = session.sessionState.conf.parquetVectorizedReaderEnabled
+
   override def apply(file: PartitionedFile): Iterator[InternalRow] = {
     val files = TaskFiles.of(file)
     val task =
@@ -36,7 +40,11 @@ private[v1] final class FileReader(spec: TaskSpec, returnsBatches: Boolean, sess
     try {
       if (returnsBatches) results(task.batches(file), finish)(Iterator.single)
       else if (spec.request.isEmpty) results(task.rows(file), finish)(Iterator.single)
-      else results(task.batches(file), finish)(_.rowIterator.asScala)
+      else if (sparkCopiesRows) results(task.batches(file), finish)(_.rowIterator.asScala)
+      else {
+        val copy = UnsafeProjection.create(spec.query.outputSchema)
+        results(task.batches(file), finish)(_.rowIterator.asScala.map(copy))
+      }
     } catch {
       case failure: Throwable =>
         finish()

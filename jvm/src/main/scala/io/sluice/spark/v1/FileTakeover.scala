@@ -3,12 +3,11 @@ package io.sluice.spark.v1
 import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.execution.{FileSourceScanExec, SparkPlan}
 import org.apache.spark.sql.execution.datasources.FileFormat
-import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
 
 import io.sluice.spark._
 import io.sluice.spark.delta.DeltaFormat
 
-/** Takeover of a scan of Spark's Parquet format or of Delta's, by swapping the format. */
+/** Takeover of a scan of Spark's Parquet or ORC format or of Delta's, by swapping the format. */
 private[spark] object FileTakeover {
 
   /** Spark's Parquet format equals any subclass, so what tells scans apart must be an option. */
@@ -18,17 +17,18 @@ private[spark] object FileTakeover {
   def isDelta(format: FileFormat): Boolean =
     format.getClass.getName == "org.apache.spark.sql.delta.DeltaParquetFileFormat"
 
-  /** Any other subclass reads in ways of its own. */
   def isUndecided(scan: FileSourceScanExec): Boolean = scan.relation.fileFormat match {
     case ours: SluiceFileFormat => ours.decision.isEmpty
     case other =>
-      (other.getClass == classOf[ParquetFileFormat] || isDelta(other)) &&
+      (ReplacedFormat.stock(other).nonEmpty || isDelta(other)) &&
       Takeover.wants(scan.relation.options)
   }
 
   def decide(scan: FileSourceScanExec, demand: Demand): (SparkPlan, Seq[Expression]) = {
     val relation = scan.relation
-    val replaced = if (isDelta(relation.fileFormat)) DeltaFormat(scan) else ReplacedFormat.Stock
+    val replaced =
+      if (isDelta(relation.fileFormat)) DeltaFormat(scan)
+      else ReplacedFormat.stock(relation.fileFormat).getOrElse(ReplacedFormat.of(relation.options))
     val site = ReadSite(relation.sparkSession, relation.options, relation.location.rootPaths)
     val query = ScanQuery(
       relation.dataSchema,

@@ -2,9 +2,10 @@ package io.sluice.spark.v1
 
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.{FileStatus, Path}
+import org.apache.hadoop.mapreduce.Job
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.execution.datasources.{FileFormat, PartitionedFile}
+import org.apache.spark.sql.execution.datasources.{FileFormat, OutputWriterFactory, PartitionedFile}
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.sources.Filter
@@ -21,8 +22,8 @@ private[v1] final case class Native(claim: Claim, remoteRoute: Option[String]) e
 private[v1] final case class LeftToSpark(reason: String) extends Decision
 
 /**
- * Parquet, read natively and written by Spark. It serves tables, streams and takeover. Being a
- * subclass gets it nested pruning.
+ * Parquet or ORC, read natively and written by Spark. It serves tables, streams and takeover. Being a
+ * subclass of Parquet's format gets it nested pruning.
  */
 final class SluiceFileFormat private[v1] (
     @transient
@@ -32,18 +33,22 @@ final class SluiceFileFormat private[v1] (
     extends ParquetFileFormat {
 
   /** Spark makes the format of a table by reflection. */
-  def this() = this(None, ReplacedFormat.Stock)
+  def this() = this(None, ReplacedFormat.Parquet)
+
+  /** Until the rule has decided, only a table's options say which format it has. */
+  private def replacedFor(options: Map[String, String]) =
+    if (decision.isEmpty) ReplacedFormat.of(options) else replaced
 
   /**
-   * Names the scan's node. Spark gives filters on nested fields only to "parquet", so that stays
-   * the name unless the rule has taken them from the plan.
+   * Names the scan's node. Spark gives filters on nested fields only to "parquet" and "orc", so
+   * that stays the name unless the rule has taken them from the plan.
    */
   override def shortName(): String =
-    decision.collect { case _: Native => "sluice" }.getOrElse(super.shortName())
+    decision.collect { case _: Native => "sluice" }.getOrElse(replaced.name)
 
   /** EXPLAIN shows this as the scan's format. */
   override def toString: String = decision match {
-    case Some(LeftToSpark(reason)) => s"Parquet, not Sluice: $reason"
+    case Some(LeftToSpark(reason)) => s"${replaced.format}, not Sluice: $reason"
     case Some(Native(claim, route)) => "Sluice" + route.fold("")(" via " + _) + claim
     case _ => "Sluice"
   }
@@ -51,7 +56,18 @@ final class SluiceFileFormat private[v1] (
   override def inferSchema(
       session: SparkSession,
       options: Map[String, String],
-      files: Seq[FileStatus]): Option[StructType] = SchemaInference.infer(session, options, files)
+      files: Seq[FileStatus]): Option[StructType] =
+    replacedFor(options).inferSchema(session, options, files)
+
+  override def prepareWrite(
+      session: SparkSession,
+      job: Job,
+      options: Map[String, String],
+      dataSchema: StructType): OutputWriterFactory =
+    replacedFor(options).format.prepareWrite(session, job, options, dataSchema)
+
+  override def supportBatch(session: SparkSession, schema: StructType): Boolean =
+    replaced.format.supportBatch(session, schema)
 
   override def isSplitable(
       session: SparkSession,
@@ -78,6 +94,7 @@ final class SluiceFileFormat private[v1] (
       filters: Seq[Filter],
       options: Map[String, String],
       hadoopConf: Configuration): PartitionedFile => Iterator[InternalRow] = {
+    val replaced = replacedFor(options)
     def sparks = replaced.format.buildReaderWithPartitionValues(
       session,
       dataSchema,
@@ -99,12 +116,10 @@ final class SluiceFileFormat private[v1] (
           hints = hints,
           unused = unused)
         val spec = new ReadSpec(new ReadSite(session, options, Nil, hadoopConf), query, replaced)
-        if (spec.fallbackReason.nonEmpty && claimed.isEmpty) sparks
-        else
-          new FileReader(
-            spec.forTasks(),
-            options.get(FileFormat.OPTION_RETURNING_BATCH).contains("true"),
-            session)
+        val returnsBatches = options.get(FileFormat.OPTION_RETURNING_BATCH).contains("true")
+        val isSparksOwn = spec.fallbackReason.nonEmpty && claimed.isEmpty
+        if (isSparksOwn && (spec.isColumnar || !returnsBatches)) sparks
+        else new FileReader(spec.forTasks(), returnsBatches, session)
     }
   }
 

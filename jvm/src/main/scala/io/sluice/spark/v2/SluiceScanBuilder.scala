@@ -18,6 +18,7 @@ import io.sluice.spark._
 /** Decides what the scan takes over from Spark. */
 private[v2] final class SluiceScanBuilder(
     site: ReadSite,
+    replaced: ReplacedFormat,
     fileIndex: PartitioningAwareFileIndex,
     dataSchema: StructType)
     extends FileScanBuilder(site.session, fileIndex, dataSchema)
@@ -29,7 +30,7 @@ private[v2] final class SluiceScanBuilder(
   private val pushdowns = new Pushdowns(conf)
 
   /** A scan that is sure to be left to Spark is faster if it promises nothing. */
-  private val mayBeNative = conf.parquetVectorizedReaderEnabled
+  private val mayBeNative = replaced.mayBeNative(conf)
   private val stored = StructType(dataSchema.filterNot(isPartitionColumn))
 
   private var claimed: Seq[Expression] = Nil
@@ -118,6 +119,11 @@ private[v2] final class SluiceScanBuilder(
           hints,
           limit = limit)
     }
-    new SluiceScan(site, new ReadSpec(site, query), fileIndex, partitionFilters, dataFilters)
+    new SluiceScan(
+      site,
+      new ReadSpec(site, query, replaced),
+      fileIndex,
+      partitionFilters,
+      dataFilters)
   }
 }

@@ -8,15 +8,16 @@ import org.apache.spark.sql.connector.catalog.{Column, MetadataColumn, SupportsM
 import org.apache.spark.sql.connector.read.ScanBuilder
 import org.apache.spark.sql.connector.write.{LogicalWriteInfo, WriteBuilder}
 import org.apache.spark.sql.execution.datasources.{FileFormat, PartitioningUtils}
-import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
 import org.apache.spark.sql.execution.datasources.v2.FileTable
+import org.apache.spark.sql.execution.datasources.v2.orc.OrcTable
 import org.apache.spark.sql.execution.datasources.v2.parquet.ParquetTable
 import org.apache.spark.sql.types.{DataType, StructType}
 import org.apache.spark.sql.util.CaseInsensitiveStringMap
 
-import io.sluice.spark.{FileMetadata, ReadSite, SchemaInference}
+import io.sluice.spark.{FileMetadata, ReadSite, ReplacedFormat}
+import io.sluice.spark.orc.OrcFormat
 
-/** Parquet files under some paths. Listing and partition discovery are Spark's. */
+/** Parquet or ORC files under some paths. Listing and partition discovery are Spark's. */
 final case class SluiceTable(
     name: String,
     session: SparkSession,
@@ -29,13 +30,15 @@ final case class SluiceTable(
 
   private def optionMap = options.asCaseSensitiveMap.asScala.toMap
 
-  override def formatName: String = "Parquet"
+  private[spark] def replaced: ReplacedFormat = ReplacedFormat.of(optionMap)
+
+  override def formatName: String = replaced.format.toString
 
   override def inferSchema(files: Seq[FileStatus]): Option[StructType] =
-    SchemaInference.infer(session, optionMap, files)
+    replaced.inferSchema(session, optionMap, files)
 
   override def supportsDataType(dataType: DataType): Boolean =
-    new ParquetFileFormat().supportDataType(dataType)
+    replaced.format.supportDataType(dataType)
 
   /** As in `read.parquet`, a partition column that the files hold too keeps its place among them. */
   override def columns(): Array[Column] = {
@@ -48,7 +51,7 @@ final case class SluiceTable(
     super.columns().sortBy(column => position(column.name))
   }
 
-  override def metadataColumns(): Array[MetadataColumn] = Array(FileMetadata)
+  override def metadataColumns(): Array[MetadataColumn] = Array(new FileMetadata(replaced.format))
 
   override def canRenameConflictingMetadataColumns(): Boolean = true
 
@@ -56,10 +59,14 @@ final case class SluiceTable(
     val overridden = optionMap.filter { case (key, _) => !scanOptions.containsKey(key) }
     val site =
       ReadSite(session, overridden ++ scanOptions.asCaseSensitiveMap.asScala, fileIndex.rootPaths)
-    new SluiceScanBuilder(site, fileIndex, dataSchema)
+    new SluiceScanBuilder(site, replaced, fileIndex, dataSchema)
   }
 
-  override def newWriteBuilder(info: LogicalWriteInfo): WriteBuilder =
-    ParquetTable(name, session, options, paths, suppliedSchema, fallbackFileFormat).newWriteBuilder(
-      info)
+  override def newWriteBuilder(info: LogicalWriteInfo): WriteBuilder = {
+    val sparks: FileTable =
+      if (replaced == OrcFormat)
+        OrcTable(name, session, options, paths, suppliedSchema, fallbackFileFormat)
+      else ParquetTable(name, session, options, paths, suppliedSchema, fallbackFileFormat)
+    sparks.newWriteBuilder(info)
+  }
 }

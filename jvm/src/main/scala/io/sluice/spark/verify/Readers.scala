@@ -16,11 +16,10 @@ import org.apache.spark.sql.catalyst.plans.logical.{
   Range
 }
 import org.apache.spark.sql.execution.datasources.{FileIndex, HadoopFsRelation, LogicalRelation}
-import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 import org.apache.spark.sql.util.CaseInsensitiveStringMap
 
-import io.sluice.spark.Takeover
+import io.sluice.spark.{ReplacedFormat, Takeover}
 import io.sluice.spark.iceberg.IcebergTakeover
 import io.sluice.spark.v1.{FileTakeover, SluiceFileFormat}
 import io.sluice.spark.v2.SluiceTable
@@ -33,22 +32,26 @@ private[verify] final class Readers(session: SparkSession, plan: LogicalPlan) ex
   private val opened = mutable.Buffer.empty[Witness]
 
   val bySluice: LogicalPlan = plan.transformUpWithSubqueries {
-    case scan @ Readers.Parquet(files) =>
-      val options = files.options + witness(files.location).option
-      replaced(scan, files.copy(fileFormat = new SluiceFileFormat, options = options)(session))
+    case scan @ Readers.Files(files, format) =>
+      val ours = files.copy(fileFormat = new SluiceFileFormat)(session)
+      replaced(
+        scan,
+        withOptions(ours, ReplacedFormat.Key -> format.name, witness(files.location).option))
     case Readers.Source(scan, table) => withOption(scan, witness(table.fileIndex).option)
     case scan @ Readers.Delta(files) =>
-      replaced(scan, withOption(files, byTakeover(witness(files.location))))
+      replaced(scan, withOptions(files, byTakeover(witness(files.location))))
     case scan: DataSourceV2Relation if IcebergTakeover.isIceberg(scan.table) =>
       withOption(scan, byTakeover(witness(scan.table.name)))
     case inMemory @ (_: LocalRelation | _: Range | _: CTERelationRef) => inMemory
     case other: LeafNode with MultiInstanceRelation =>
-      witness(other.simpleString(5)).hear("it is not a scan of Parquet by Spark's own format")
+      witness(other.simpleString(5))
+        .hear("it is not a scan of Parquet or ORC by Spark's own format")
       other
   }
 
   val bySpark: LogicalPlan = plan.transformUpWithSubqueries {
-    case scan @ Readers.Parquet(files) => replaced(scan, stock(files))
+    case scan @ Readers.Files(files, format) =>
+      replaced(scan, exempt(files.copy(fileFormat = format.format)(session)))
     case scan @ Readers.Delta(files) => replaced(scan, exempt(files))
     case scan: DataSourceV2Relation if IcebergTakeover.isIceberg(scan.table) =>
       withOption(scan, Takeover.ExemptOption -> "true")
@@ -59,9 +62,9 @@ private[verify] final class Readers(session: SparkSession, plan: LogicalPlan) ex
         index.partitionSchema,
         table.dataSchema,
         None,
-        new ParquetFileFormat,
+        table.replaced.format,
         options)(session)
-      val relation = LogicalRelation(stock(files))
+      val relation = LogicalRelation(exempt(files))
       val output = scan.output.map { column =>
         if (!MetadataAttribute.isValid(column.metadata)) column
         else relation.metadataOutput.head.withName(column.name).withExprId(column.exprId)
@@ -95,28 +98,26 @@ private[verify] final class Readers(session: SparkSession, plan: LogicalPlan) ex
     scan.copy(options = new CaseInsensitiveStringMap(options.asJava))
   }
 
-  private def withOption(files: HadoopFsRelation, option: (String, String)) =
-    files.copy(options = files.options + option)(session)
-
-  private def stock(files: HadoopFsRelation) =
-    exempt(files).copy(fileFormat = new ParquetFileFormat)(session)
+  private def withOptions(files: HadoopFsRelation, options: (String, String)*) =
+    files.copy(options = options.foldLeft(files.options)(_ + _))(session)
 
   private def exempt(files: HadoopFsRelation) = {
     // Hadoop does not count the bytes of vectored reads from a local disk.
     val counted = Some("parquet.hadoop.vectored.io.enabled" -> "false").filter(_ =>
       files.location.rootPaths.forall(_.toUri.getScheme == "file"))
-    val options = files.options ++ counted + (Takeover.ExemptOption -> "true")
-    files.copy(options = options)(session)
+    withOptions(files, counted.toSeq :+ (Takeover.ExemptOption -> "true"): _*)
   }
 }
 
 private object Readers {
-  object Parquet {
-    private val Formats = Set[Class[_]](classOf[ParquetFileFormat], classOf[SluiceFileFormat])
-
-    def unapply(scan: LogicalRelation): Option[HadoopFsRelation] = Some(scan.relation).collect {
-      case files: HadoopFsRelation if Formats(files.fileFormat.getClass) => files
-    }
+  object Files {
+    def unapply(scan: LogicalRelation): Option[(HadoopFsRelation, ReplacedFormat)] =
+      scan.relation match {
+        case files: HadoopFsRelation if files.fileFormat.isInstanceOf[SluiceFileFormat] =>
+          Some((files, ReplacedFormat.of(files.options)))
+        case files: HadoopFsRelation => ReplacedFormat.stock(files.fileFormat).map((files, _))
+        case _ => None
+      }
   }
 
   object Delta {

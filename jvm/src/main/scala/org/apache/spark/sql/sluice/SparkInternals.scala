@@ -17,6 +17,10 @@ object SparkInternals {
   def ambiguousId(id: Int, matches: String): Throwable =
     QueryExecutionErrors.foundDuplicateFieldInFieldIdLookupModeError(id, matches)
 
+  def otherTimestampKind(asNtz: Boolean): Throwable =
+    if (asNtz) QueryExecutionErrors.cannotConvertOrcTimestampToTimestampNTZError()
+    else QueryExecutionErrors.cannotConvertOrcTimestampNTZToTimestampLTZError()
+
   def cannotReadFooter(file: Path, cause: Exception): Throwable =
     QueryExecutionErrors.cannotReadFooterForFileError(file, cause)
 
