@@ -30,7 +30,10 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
   private val hasTables =
     TableFormats.arePresent && rowNames.nonEmpty && rowNames.forall(_.matches("(delta|iceberg).*"))
   private val formats =
-    if (hasTables) TableFormats.settings(directory.getPath)
+    if (hasTables)
+      // Iceberg loads a path through the catalog of this name, which would be Hive's.
+      TableFormats.settings(directory.getPath) ++
+        TableFormats.icebergCatalog("default_iceberg", directory.getPath)
     else Map("spark.sql.extensions" -> "io.sluice.spark.SluiceExtensions")
 
   private val stopwatch = new Stopwatch(
@@ -65,8 +68,10 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
     section("scale", brief, Seq(Source)).foreach(report =>
       println(s"\nPeak native memory\n\n${report.nativeMemory}"))
     section("tpch", brief, Seq(Spark, Takeover))
+    section("orc", thorough, OverOrc)
     if (hasTables)
-      for (own <- Seq(Delta, Iceberg)) section(own.format, thorough, Seq(own, withSluice(own)))
+      for ((name, own) <- Seq("delta" -> Delta, "iceberg" -> Iceberg, "icebergOrc" -> Iceberg))
+        section(name, thorough, Seq(own, withSluice(own)))
     if (chosen("s3").nonEmpty) overS3()
     stopwatch.spark.stop()
   }

@@ -39,7 +39,7 @@ final class Contest(
       if (workload.isScan) spark.read.format(engines.head.format).load(paths.values.head).count()
       else 0L
     val tables = engines.map { engine =>
-      def reader = spark.read.format(engine.format).option("rows", rows)
+      def reader = spark.read.format(engine.format).options(engine.options).option("rows", rows)
       engine -> paths.map { case (view, path) =>
         view -> workload.schema.fold(reader)(reader.schema(_)).load(path)
       }

@@ -7,7 +7,8 @@ final case class Engine(
     name: String,
     format: String,
     marker: String,
-    settings: Map[String, String] = Map.empty) {
+    settings: Map[String, String] = Map.empty,
+    options: Map[String, String] = Map.empty) {
   def also(name: String, more: (String, String)*): Engine =
     copy(name = name, settings = settings ++ more)
 }
@@ -41,6 +42,10 @@ object Engine {
   val Source: Engine = Engine("Source", "sluice", "SluiceScan")
   val Takeover: Engine =
     Engine("Takeover", "parquet", "Format: Sluice", Map("spark.sluice.enabled" -> "true"))
+  val OverOrc: Seq[Engine] = Seq(
+    Spark.copy(format = "orc", marker = "Format: ORC,"),
+    Source.copy(options = Map("fileFormat" -> "orc")),
+    Takeover.copy(format = "orc"))
   val Delta: Engine = Engine("Delta", "delta", "Format: Parquet,")
   val Iceberg: Engine = Engine("Iceberg", "iceberg", "BatchScan")
 

@@ -20,12 +20,14 @@ final class Tables(spark: SparkSession, directory: File, files: Int) {
   def path(table: String): String = table.split('_') match {
     case Array("lineitem", "x10") => linkedTenTimes("lineitem")
     case Array(format @ ("delta" | "iceberg"), rows) => inFormat(format, rows)
+    case Array("iceberg", "orc", rows) => inFormat("iceberg", rows, files = "orc")
+    case Array("orc", rows) => asOrc(rows)
     case _ => written(table)
   }
 
   /** By the format's own writer. `deleted` is `lineitem` with vectors that delete one row in twenty. */
-  private def inFormat(format: String, rows: String): String = {
-    val target = new File(directory, s"${format}_$rows")
+  private def inFormat(format: String, rows: String, files: String = "parquet"): String = {
+    val target = new File(directory, Seq(format, files, rows).filter(_ != "parquet").mkString("_"))
     val done = new File(target, "_SUCCESS")
     if (!done.exists) {
       println(s"Writing ${target.getName}")
@@ -33,13 +35,28 @@ final class Tables(spark: SparkSession, directory: File, files: Int) {
       val hasDeletes = rows == "deleted"
       val (name, properties) =
         if (format == "delta") (s"delta.`$target`", s"'delta.enableDeletionVectors'='$hasDeletes'")
-        else (s"ice.${target.getName}", "'format-version'='3', 'write.delete.mode'='merge-on-read'")
+        else
+          (
+            s"ice.${target.getName}",
+            s"'format-version'='3', 'write.delete.mode'='merge-on-read', 'write.format.default'='$files'")
       val source = written(if (hasDeletes) "lineitem" else rows)
       spark.read.parquet(source).createOrReplaceTempView("source")
       spark.sql(
         s"create table $name using $format tblproperties ($properties) as select * from source")
       if (hasDeletes) spark.sql(s"delete from $name where l_partkey % 20 = 0")
       done.createNewFile()
+    }
+    target.getPath
+  }
+
+  /** One ORC file for each Parquet file. */
+  private def asOrc(table: String): String = {
+    val target = new File(directory, s"orc_$table")
+    if (!new File(target, "_SUCCESS").exists) {
+      println(s"Writing ${target.getName}")
+      val apart = spark.newSession()
+      apart.conf.set("spark.sql.files.openCostInBytes", "1g")
+      apart.read.parquet(written(table)).write.mode("overwrite").orc(target.getPath)
     }
     target.getPath
   }

@@ -107,5 +107,15 @@ object Workload {
       query("icebergVectorsLongs", "iceberg_deleted", Longs),
       scan("icebergStruct", "iceberg_nested", Struct),
       scan("icebergArray", "iceberg_nested", Items)),
+    // In the codec that the running Spark writes by default.
+    "orc" -> Twelve.filter(_.name != "zstd").map { row =>
+      val name = if (row.name == "snappy") "all" else row.name
+      row.copy(name = s"orc${name.capitalize}", tables = Map("t" -> s"orc_${row.tables("t")}"))
+    },
+    "icebergOrc" -> Seq(
+      readAll("icebergOrcAll", "iceberg_orc_lineitem"),
+      scan("icebergOrcLongs", "iceberg_orc_lineitem", Longs),
+      scan("icebergOrcStruct", "iceberg_orc_nested", Struct),
+      scan("icebergOrcArray", "iceberg_orc_nested", Items)),
     "s3" -> Seq(query("s3large", "lineitem", Longs), query("s3small", "small_200", Small)))
 }
