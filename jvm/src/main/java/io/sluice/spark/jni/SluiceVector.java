@@ -28,6 +28,8 @@ import org.apache.spark.unsafe.types.UTF8String;
 public final class SluiceVector extends ColumnVector {
   private static final int VIEW_BYTES = 16;
   private static final int INLINE_BYTES = 12;
+  /** A dictionary's strings are made once per batch if it has this many rows for each of them. */
+  private static final int ROWS_PER_SHARED_STRING = 8;
 
   private final SluiceVector[] children;
   private int nullCount;
@@ -39,6 +41,8 @@ public final class SluiceVector extends ColumnVector {
   private long keys;
   /** The table of pointers to the buffers that long views refer to. It is never empty. */
   private long viewBuffers;
+  /** For a small dictionary, its entries. Otherwise null. */
+  private UTF8String[] shared;
 
   /** The type must have no UDT in it. */
   public SluiceVector(DataType type) {
@@ -74,6 +78,12 @@ public final class SluiceVector extends ColumnVector {
       keys = dictionary == 0 ? 0 : ArrowArray.buffer(array, 1);
       data = ArrowArray.buffer(values, 1);
       viewBuffers = ArrowArray.bufferSlot(values, 2);
+      int entries = ArrowArray.length(values);
+      boolean isSmall = keys != 0 && entries <= ArrowArray.length(array) / ROWS_PER_SHARED_STRING;
+      shared = isSmall ? new UTF8String[entries] : null;
+      if (isSmall) {
+        Arrays.setAll(shared, key -> string(data + (long) VIEW_BYTES * key));
+      }
     }
     // A map is a list of pairs.
     long parent = type instanceof MapType ? ArrowArray.child(array, 0) : array;
@@ -166,7 +176,10 @@ public final class SluiceVector extends ColumnVector {
     if (isNullAt(row)) {
       return null;
     }
-    long view = view(row);
+    return shared != null ? shared[Platform.getInt(null, keys + 4L * row)] : string(view(row));
+  }
+
+  private UTF8String string(long view) {
     int length = Platform.getInt(null, view);
     return UTF8String.fromAddress(null, bytesOf(view, length), length);
   }
