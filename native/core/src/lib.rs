@@ -38,6 +38,7 @@ mod selection;
 mod split;
 pub mod storage;
 mod task;
+mod varint;
 mod window;
 
 pub use scan::Scan;

@@ -129,7 +129,7 @@ impl Account {
     }
 
     /// Whether a column that has `before` bytes of pages may have `after`.
-    pub fn may_keep_pages(&self, before: u64, after: u64) -> bool {
+    fn may_keep_pages(&self, before: u64, after: u64) -> bool {
         let share = self.share();
         let allowance = share.saturating_sub(self.held(Purpose::Other)).max(share / 2);
         let pages = self.held(Purpose::Pages) - before + after;
@@ -231,6 +231,19 @@ impl Reservation {
         };
         turns.waiting.retain(|waiting| *waiting != thread);
         outcome
+    }
+
+    /// For pages that a column wants to keep until its next batch. False if it must let them go.
+    pub fn try_keep_pages(&mut self, bytes: u64, are_remote: bool) -> Result<bool> {
+        if self.account.may_keep_pages(self.bytes, bytes) {
+            self.resize(bytes);
+        } else if are_remote || self.account.is_large(bytes) {
+            // Reading them again would cost too much.
+            self.resize_in_turn(bytes)?;
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
     }
 
     /// The reservation then lasts as long as any slice of the bytes does.

@@ -3,6 +3,8 @@
 
 use std::{io, ptr};
 
+use crate::varint;
+
 /// No element of the fast loop is longer, so copying this much covers any of them.
 const SLACK: usize = 64;
 
@@ -35,10 +37,9 @@ pub fn length(input: &[u8]) -> io::Result<usize> {
     header(input).map(|(len, _)| len)
 }
 
-fn header(input: &[u8]) -> io::Result<(usize, &[u8])> {
-    let last = input.iter().take(5).position(|byte| *byte < 0x80);
-    let (varint, rest) = input.split_at(last.ok_or(io::ErrorKind::InvalidData)? + 1);
-    Ok((varint.iter().rfold(0, |len, byte| len << 7 | usize::from(byte & 0x7f)), rest))
+fn header(mut input: &[u8]) -> io::Result<(usize, &[u8])> {
+    let len = varint::take(&mut input, 5).ok_or(io::ErrorKind::InvalidData)?;
+    Ok((len as usize, input))
 }
 
 /// Fills the empty `output`, which must come to `len` bytes.

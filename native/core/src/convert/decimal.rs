@@ -1,9 +1,9 @@
 //! Decimals, from any storage to the 32, 64 or 128 bits that Spark uses for the precision.
 
+use arrow_array::ArrayRef;
 use arrow_array::types::{Decimal128Type, Int32Type, Int64Type};
-use arrow_array::{ArrayRef, ArrowPrimitiveType};
 
-use super::{map, try_map_bytes};
+use super::{Unscale, map, try_map_bytes};
 use crate::error::{Error, Result};
 use crate::schema::{INT_DIGITS, LONG_DIGITS};
 
@@ -32,21 +32,17 @@ impl ToDecimal {
     /// A value with more digits than its file declares wraps, as in Spark.
     pub(super) fn apply(self, values: &ArrayRef) -> Result<ArrayRef> {
         if self.precision <= INT_DIGITS {
-            self.store::<Int32Type>(values, |value| value as i32)
+            self.store::<Int32Type>(values)
         } else if self.precision <= LONG_DIGITS {
-            self.store::<Int64Type>(values, |value| value as i64)
+            self.store::<Int64Type>(values)
         } else {
-            self.store::<Decimal128Type>(values, |value| value)
+            self.store::<Decimal128Type>(values)
         }
     }
 
-    fn store<To: ArrowPrimitiveType>(
-        self,
-        values: &ArrayRef,
-        narrow: impl Fn(i128) -> To::Native,
-    ) -> Result<ArrayRef> {
+    fn store<To: Unscale>(self, values: &ArrayRef) -> Result<ArrayRef> {
         let factor = 10i128.wrapping_pow(self.rescale);
-        let scaled = |value: i128| narrow(value.wrapping_mul(factor));
+        let scaled = |value: i128| To::narrow(value.wrapping_mul(factor));
         match self.from {
             Unscaled::Int => map::<Int32Type, To>(values, |v| scaled(v.into())),
             Unscaled::Long => map::<Int64Type, To>(values, |v| scaled(v.into())),

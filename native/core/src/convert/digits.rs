@@ -16,7 +16,7 @@ pub static POWERS_OF_TEN: [i128; MAX_DIGITS as usize + 1] = {
 
 /// An array in which Spark stores the digits of decimals.
 pub trait Unscale: ArrowPrimitiveType {
-    /// The digits must fit.
+    /// Digits that do not fit wrap.
     fn narrow(digits: i128) -> Self::Native;
 }
 

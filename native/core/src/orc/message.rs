@@ -1,6 +1,7 @@
 //! Protocol buffers, read in place, so that no count in a file decides an allocation.
 
 use crate::error::{Error, Result};
+use crate::varint::{self, unzigzag};
 
 #[derive(Clone, Copy)]
 enum Value<'a> {
@@ -75,14 +76,8 @@ impl<'a> Message<'a> {
     }
 }
 
-#[inline]
-pub fn unzigzag(value: u64) -> i64 {
-    (value >> 1) as i64 ^ -((value & 1) as i64)
-}
-
 fn varint(bytes: &mut &[u8]) -> Option<u64> {
-    let len = bytes.iter().take(10).position(|byte| *byte < 0x80)? + 1;
-    Some(bytes.split_off(..len)?.iter().rfold(0, |value, byte| value << 7 | u64::from(byte & 0x7f)))
+    varint::take(bytes, 10)
 }
 
 fn next_field<'a>(bytes: &mut &'a [u8]) -> Option<(u64, Value<'a>)> {

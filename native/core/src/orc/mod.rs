@@ -201,7 +201,7 @@ impl DataFile for OrcFile {
 
     fn page_summaries(&self, group: RowGroup, leaf: usize, _: u64) -> Result<Option<Vec<Summary>>> {
         let stripe = self.stripe(group)?;
-        let Some(entries) = stripe.index(leaf, Part::RowIndex)? else { return Ok(None) };
+        let Some(entries) = stripe.row_index(leaf)? else { return Ok(None) };
         let summary = |(entry, rows): (&Buffer, _)| {
             self.summarise(group, leaf, Message::parse(entry)?.message(2)?, rows)
         };
@@ -217,7 +217,7 @@ impl DataFile for OrcFile {
             return Ok(all);
         };
         let stripe = self.stripe(group)?;
-        let Some(filters) = stripe.index(leaf, Part::Blooms)? else { return Ok(all) };
+        let Some(filters) = stripe.blooms(leaf)? else { return Ok(all) };
         let rows = |(filter, rows): (&Buffer, _)| {
             Ok(if bloom::may_contain(filter, &hashes)? { rows } else { 0..0 })
         };

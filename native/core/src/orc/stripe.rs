@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_buffer::Buffer;
+use parking_lot::Mutex;
 
 use super::compression::{Compression, metadata};
 use super::message::Message;
@@ -41,7 +42,12 @@ pub struct Stripe {
     /// By column and kind.
     streams: BTreeMap<(u64, u64), Range<u64>>,
     encodings: Vec<Buffer>,
+    /// By column. Skipping, fetching and each leaf below the column all ask for the same one.
+    row_indexes: Mutex<BTreeMap<usize, Index>>,
 }
+
+/// An entry for each stride. None if the column has no such index.
+type Index = Option<Arc<[Buffer]>>;
 
 impl Stripe {
     pub fn read(
@@ -79,6 +85,7 @@ impl Stripe {
             writer_zone: zone.map(|zone| String::from_utf8_lossy(zone).into_owned()),
             streams,
             encodings: parts(&bytes, 2)?,
+            row_indexes: Mutex::default(),
         })
     }
 
@@ -101,12 +108,23 @@ impl Stripe {
         starts.map(|start| start..self.rows.min(start + self.stride))
     }
 
-    /// The entries of a column's row index or blooms. None unless there is one for each stride.
-    pub fn index(&self, column: usize, part: Part) -> Result<Option<Vec<Buffer>>> {
+    pub fn row_index(&self, column: usize) -> Result<Index> {
+        let mut known = self.row_indexes.lock();
+        if let Some(index) = known.get(&column) {
+            return Ok(index.clone());
+        }
+        Ok(known.entry(column).or_insert(self.index(column, Part::RowIndex)?).clone())
+    }
+
+    pub fn blooms(&self, column: usize) -> Result<Index> {
+        self.index(column, Part::Blooms)
+    }
+
+    fn index(&self, column: usize, part: Part) -> Result<Index> {
         let Some(place) = self.place(column, part).filter(|_| self.stride > 0) else {
             return Ok(None);
         };
         let entries = parts(&metadata(self.compression, self.source.read(place)?)?, 1)?;
-        Ok(Some(entries).filter(|entries| entries.len() == self.rows.div_ceil(self.stride)))
+        Ok((entries.len() == self.rows.div_ceil(self.stride)).then(|| entries.into()))
     }
 }

@@ -194,16 +194,7 @@ impl Pages {
 
     /// The same for bytes that it wants to keep until its next batch. False if it must let them go.
     pub fn try_keep(&mut self, bytes: usize) -> Result<bool> {
-        let (memory, bytes) = (&self.context.memory, self.with_own(bytes));
-        if memory.may_keep_pages(self.reservation.bytes(), bytes) {
-            self.reservation.resize(bytes);
-        } else if self.source.prefetch().is_some() || memory.is_large(bytes) {
-            // Reading them again would cost too much.
-            self.reservation.resize_in_turn(bytes)?;
-        } else {
-            return Ok(false);
-        }
-        Ok(true)
+        self.reservation.try_keep_pages(self.with_own(bytes), self.source.prefetch().is_some())
     }
 
     /// Holds nothing from now on. If the last page `is_unfinished`, it is also the next.

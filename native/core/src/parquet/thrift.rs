@@ -1,6 +1,7 @@
 //! Thrift's compact protocol, read in place. The `parquet` crate keeps its own reader private.
 
 use crate::limits::LIST_ENTRIES;
+use crate::varint::unzigzag;
 
 /// Deeper than any structure of Parquet's.
 const MAX_DEPTH: u8 = 32;
@@ -96,7 +97,7 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub fn i64(&mut self) -> Parsed<i64> {
-        self.varint().map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+        self.varint().map(unzigzag)
     }
 
     /// An integer that must fit `T`: an unsigned one for a count, a size or an offset.

@@ -13,7 +13,7 @@ use crate::arrays::spread;
 use crate::column::Room;
 use crate::convert::{POWERS_OF_TEN, Unscale, rescale};
 use crate::error::{Error, Result};
-use crate::orc::message::unzigzag;
+use crate::varint::unzigzag;
 
 pub struct Decimals<T: ArrowPrimitiveType> {
     digits: Stream,

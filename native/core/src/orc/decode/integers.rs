@@ -3,7 +3,7 @@
 use super::stream::{PADDING, Stream};
 use super::{STEP_VALUES, Seek};
 use crate::error::{Error, Result};
-use crate::orc::message::unzigzag;
+use crate::varint::unzigzag;
 
 const LONGEST_RUN: usize = 512;
 

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use arrow_array::types::{Decimal128Type, Float32Type, Float64Type, Int32Type, Int64Type};
-use arrow_buffer::{BooleanBufferBuilder, Buffer, NullBuffer, OffsetBuffer};
+use arrow_buffer::{BooleanBufferBuilder, NullBuffer, OffsetBuffer};
 
 use super::decimals::Decimals;
 use super::integers::{Integers, Sign};
@@ -33,8 +33,6 @@ pub enum Content {
 pub struct Layer {
     pub column: usize,
     pub content: Content,
-    /// Its row index, once that has been asked for.
-    pub index: Option<Option<Vec<Buffer>>>,
     /// Absent if no entry of the stripe is null.
     present: Option<Bits>,
     batch_present: BooleanBufferBuilder,
@@ -54,7 +52,6 @@ impl Layer {
         Ok(Self {
             column,
             content: content(stripe, column, kind, rules, keeps_all)?,
-            index: None,
             present: has_nulls.then(|| Bits::new(Stream::new(stripe, column, Part::Present))),
             batch_present: BooleanBufferBuilder::new(0),
             batch_entries: 0,

@@ -54,13 +54,11 @@ impl LeafReader {
             if layer.decoders().is_empty() {
                 continue;
             }
-            if layer.index.is_none() {
-                layer.index = Some(self.stripe.index(layer.column, Part::RowIndex)?);
-            }
-            let Some(entry) = layer.index.iter().flatten().flatten().nth(stride).cloned() else {
+            let index = self.stripe.row_index(layer.column)?;
+            let Some(entry) = index.as_ref().and_then(|index| index.get(stride)) else {
                 return Ok(None);
             };
-            let mut numbers = Message::parse(&entry)?.numbers(1);
+            let mut numbers = Message::parse(entry)?.numbers(1);
             for decoder in layer.decoders() {
                 let count = decoder.stream().positions() + decoder.own_positions();
                 let positions: Vec<_> = numbers.by_ref().take(count).collect();
@@ -101,15 +99,10 @@ impl LeafReader {
     fn keep_or_let_go(&mut self) -> Result<()> {
         let mut decoders: Vec<_> = self.layers.iter_mut().flat_map(Layer::decoders).collect();
         let held = decoders.iter_mut().map(|decoder| decoder.stream().held_bytes() as u64).sum();
-        let context = &self.stripe.context;
-        if context.memory.may_keep_pages(self.reservation.bytes(), held) {
-            self.reservation.resize(held);
-        } else if self.stripe.source.prefetch().is_some() || context.memory.is_large(held) {
-            self.reservation.resize_in_turn(held)?;
-        } else {
+        if !self.reservation.try_keep_pages(held, self.stripe.source.prefetch().is_some())? {
             decoders.iter_mut().for_each(|decoder| decoder.stream().let_go());
             self.reservation.resize(0);
-            context.metrics.add(Metric::PagesLetGo, 1);
+            self.stripe.context.metrics.add(Metric::PagesLetGo, 1);
         }
         Ok(())
     }

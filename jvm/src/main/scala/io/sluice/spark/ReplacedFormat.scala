@@ -6,13 +6,14 @@ import org.apache.hadoop.fs.FileStatus
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.catalyst.util.CaseInsensitiveMap
-import org.apache.spark.sql.execution.datasources.FileFormat
+import org.apache.spark.sql.execution.datasources.{FileFormat, HadoopFsRelation}
 import org.apache.spark.sql.execution.datasources.parquet.{ParquetFileFormat, ParquetUtils}
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.StructType
 
 import io.sluice.spark.orc.OrcFormat
 import io.sluice.spark.storage.{FileAccess, Storage}
+import io.sluice.spark.v1.SluiceFileFormat
 
 /**
  * The format that a scan would have without Sluice. It reads whatever is not native. As it stands, it
@@ -70,7 +71,13 @@ private[spark] object ReplacedFormat {
         .getOrElse(throw new IllegalArgumentException(s"$Key must be parquet or orc, not '$name'."))
     }
 
+  /** The one that a relation has, or would have without Sluice. */
+  def of(relation: HadoopFsRelation): Option[ReplacedFormat] = relation.fileFormat match {
+    case _: SluiceFileFormat => Some(of(relation.options))
+    case other => stock(other)
+  }
+
   /** The one whose class this is. A subclass reads in ways of its own. */
-  def stock(format: FileFormat): Option[ReplacedFormat] =
+  private def stock(format: FileFormat): Option[ReplacedFormat] =
     Seq(Parquet, OrcFormat).find(_.format.getClass == format.getClass)
 }

@@ -9,6 +9,7 @@ import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.Decimal;
 import org.apache.spark.sql.types.MapType;
+import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.vectorized.ColumnVector;
@@ -80,8 +81,8 @@ public final class SluiceVector extends ColumnVector {
       viewBuffers = ArrowArray.bufferSlot(values, 2);
       int entries = ArrowArray.length(values);
       boolean isSmall = keys != 0 && entries <= ArrowArray.length(array) / ROWS_PER_SHARED_STRING;
-      shared = isSmall ? new UTF8String[entries] : null;
-      if (isSmall) {
+      shared = isSmall && type instanceof StringType ? new UTF8String[entries] : null;
+      if (shared != null) {
         Arrays.setAll(shared, key -> string(data + (long) VIEW_BYTES * key));
       }
     }

@@ -81,8 +81,10 @@ private[spark] object OrcFormat extends ReplacedFormat(new OrcFileFormat) {
       "isProlepticByDefault" -> OrcConf.PROLEPTIC_GREGORIAN_DEFAULT.getBoolean(hadoopConf)))
 
   /** Where it binds by position, Spark's reader takes a struct's fields from this schema. */
-  override def tableSchema(query: ScanQuery): StructType = StructType(
-    query.tableSchema.map(column => query.fileSchema.find(_.name == column.name).getOrElse(column)))
+  override def tableSchema(query: ScanQuery): StructType = {
+    val read = query.fileSchema.map(column => column.name -> column).toMap
+    StructType(query.tableSchema.map(column => read.getOrElse(column.name, column)))
+  }
 
   /** Spark's reader binds a filter by the file's names even when it binds columns by position. */
   override def conditions(site: ReadSite, query: ScanQuery): Seq[Expression] =

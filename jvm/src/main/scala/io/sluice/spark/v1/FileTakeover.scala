@@ -20,15 +20,13 @@ private[spark] object FileTakeover {
   def isUndecided(scan: FileSourceScanExec): Boolean = scan.relation.fileFormat match {
     case ours: SluiceFileFormat => ours.decision.isEmpty
     case other =>
-      (ReplacedFormat.stock(other).nonEmpty || isDelta(other)) &&
+      (ReplacedFormat.of(scan.relation).nonEmpty || isDelta(other)) &&
       Takeover.wants(scan.relation.options)
   }
 
   def decide(scan: FileSourceScanExec, demand: Demand): (SparkPlan, Seq[Expression]) = {
     val relation = scan.relation
-    val replaced =
-      if (isDelta(relation.fileFormat)) DeltaFormat(scan)
-      else ReplacedFormat.stock(relation.fileFormat).getOrElse(ReplacedFormat.of(relation.options))
+    val replaced = ReplacedFormat.of(relation).getOrElse(DeltaFormat(scan))
     val site = ReadSite(relation.sparkSession, relation.options, relation.location.rootPaths)
     val query = ScanQuery(
       relation.dataSchema,

@@ -30,7 +30,7 @@ final case class SluiceTable(
 
   private def optionMap = options.asCaseSensitiveMap.asScala.toMap
 
-  private[spark] def replaced: ReplacedFormat = ReplacedFormat.of(optionMap)
+  private[spark] lazy val replaced: ReplacedFormat = ReplacedFormat.of(optionMap)
 
   override def formatName: String = replaced.format.toString
 

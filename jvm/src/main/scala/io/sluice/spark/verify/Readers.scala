@@ -113,9 +113,7 @@ private object Readers {
   object Files {
     def unapply(scan: LogicalRelation): Option[(HadoopFsRelation, ReplacedFormat)] =
       scan.relation match {
-        case files: HadoopFsRelation if files.fileFormat.isInstanceOf[SluiceFileFormat] =>
-          Some((files, ReplacedFormat.of(files.options)))
-        case files: HadoopFsRelation => ReplacedFormat.stock(files.fileFormat).map((files, _))
+        case files: HadoopFsRelation => ReplacedFormat.of(files).map((files, _))
         case _ => None
       }
   }
