@@ -72,11 +72,13 @@ def udfs():
 def create():
     spark.sql(f"create table ours using sluice partitioned by (p) as {ROWS}")
     spark.sql(f"create table hives stored as parquet as {ROWS}")
+    spark.sql(f"create table hives_orc stored as orc as {ROWS}")
 
 
 def reopen():
     check("ours")
     check("hives")
+    check("hives_orc")
 
 
 def unloadable():

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use arrow_buffer::Buffer;
 use parking_lot::Mutex;
 
-use crate::error::{Fault, Result};
+use crate::error::{Error, Fault, Result};
 use crate::metrics::{Metric, Metrics};
 
 const LEAST_BATCH_BYTES: u64 = 256 << 10;
@@ -38,10 +38,19 @@ pub fn in_use() -> (u64, u64) {
 }
 
 /// For a size that a file gives. Any other way to allocate aborts the process when it fails.
-pub fn buffer(capacity: usize) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(capacity).map_err(|_| Fault::OutOfMemory(capacity))?;
-    Ok(bytes)
+pub fn buffer<T>(capacity: usize) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    values.try_reserve_exact(capacity).map_err(|_| lack_of::<T>(capacity))?;
+    Ok(values)
+}
+
+/// The same for a buffer that grows step by step.
+pub(crate) fn grow<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
+    values.try_reserve(more).map_err(|_| lack_of::<T>(values.len().saturating_add(more)))
+}
+
+fn lack_of<T>(values: usize) -> Error {
+    Fault::OutOfMemory(values.saturating_mul(size_of::<T>())).into()
 }
 
 /// The part of the budget that the footer cache gets.

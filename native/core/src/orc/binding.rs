@@ -1,4 +1,4 @@
-//! Makes a file's fields answer to the names by which Spark's ORC reader would find them.
+//! Makes a file's fields answer to the names by which the replaced reader would find them.
 
 use std::collections::HashSet;
 
@@ -33,16 +33,30 @@ pub fn name_as_spark_does(fields: &mut Vec<Node>, table: &Orc, case_sensitive: b
     Ok(())
 }
 
-fn is_positional(fields: &[Node], table: &Orc) -> Result<bool> {
-    let suffixes = fields.iter().map(|field| field.name.strip_prefix("_col"));
-    let is_number = |text: &&str| !text.is_empty() && text.bytes().all(|c| c.is_ascii_digit());
-    match suffixes.collect::<Option<Vec<_>>>() {
-        _ if table.forces_positions => Ok(true),
-        None => Ok(false),
-        Some(suffixes) if suffixes.iter().all(is_number) => Ok(true),
-        // Spark then goes by position, and the library under it by name.
-        Some(_) => Err(Error::unsupported("columns that all start with _col are not native")),
+pub fn check_for_iceberg(schema: &Schema) -> Result<()> {
+    // Only Hive makes files without a byte, for its empty buckets.
+    if schema.columns.is_empty() {
+        return Err(Error::corrupt("it is empty, and so not an ORC file"));
     }
+    // ORC's library matches them by position to whichever columns a query selects.
+    if !schema.fields.is_empty() && schema.fields.iter().all(is_numbered) {
+        return Err(Error::unsupported("columns named _col0, _col1 and so on are not native"));
+    }
+    Ok(())
+}
+
+fn is_numbered(field: &Node) -> bool {
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|c| c.is_ascii_digit());
+    field.name.strip_prefix("_col").is_some_and(is_number)
+}
+
+fn is_positional(fields: &[Node], table: &Orc) -> Result<bool> {
+    let is_positional = table.forces_positions || fields.iter().all(is_numbered);
+    // Spark then goes by position, and the library under it by name.
+    if !is_positional && fields.iter().all(|field| field.name.starts_with("_col")) {
+        return Err(Error::unsupported("columns that all start with _col are not native"));
+    }
+    Ok(is_positional)
 }
 
 fn drop_shadowed(node: &mut Node, case_sensitive: bool) {

@@ -68,6 +68,9 @@ impl OrcFile {
     ) -> Result<Self> {
         let tail = Tail::read(source.as_ref())?;
         let mut schema = Schema::new(&tail.types)?;
+        if table.is_none() {
+            binding::check_for_iceberg(&schema)?;
+        }
         let rules = Rules {
             is_iceberg: table.is_none(),
             is_proleptic: (tail.is_proleptic)

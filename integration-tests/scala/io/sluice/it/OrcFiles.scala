@@ -7,7 +7,8 @@ import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
 import org.apache.hadoop.hive.common.`type`.HiveDecimal
 import org.apache.hadoop.hive.ql.exec.vector._
-import org.apache.orc.{OrcFile, TypeDescription}
+import org.apache.orc.{OrcFile, OrcProto, OrcUtils, TypeDescription}
+import org.apache.orc.OrcProto.{ColumnEncoding, Footer, PostScript, StripeFooter, StripeInformation}
 
 /** Writes with ORC's own library the files that Spark's writer cannot. */
 object OrcFiles {
@@ -51,10 +52,47 @@ object OrcFiles {
       case other => throw new IllegalArgumentException(other.toString)
     }
 
+  /** A file that no writer would make: one row of a string `id`, in a dictionary of empty strings. */
+  def withEmptyEntries(entries: Int): Array[Byte] = {
+    def bytes(values: Int*) = values.map(_.toByte).toArray
+    // Runs of 3 and of 512 zeros.
+    val (keys, lengths) = (bytes(0, 0), Array.fill(entries / 512)(bytes(0xc1, 0xff, 0, 0)).flatten)
+    def stream(kind: OrcProto.Stream.Kind, stored: Array[Byte]) =
+      OrcProto.Stream.newBuilder.setColumn(1).setKind(kind).setLength(stored.length.toLong)
+    val stripeFooter = StripeFooter.newBuilder
+      .addStreams(stream(OrcProto.Stream.Kind.DATA, keys))
+      .addStreams(stream(OrcProto.Stream.Kind.LENGTH, lengths))
+      .addColumns(ColumnEncoding.newBuilder.setKind(ColumnEncoding.Kind.DIRECT))
+      .addColumns(ColumnEncoding.newBuilder
+        .setKind(ColumnEncoding.Kind.DICTIONARY_V2)
+        .setDictionarySize(entries))
+      .build
+      .toByteArray
+    val stripe = StripeInformation.newBuilder
+      .setOffset(3)
+      .setDataLength(keys.length.toLong + lengths.length)
+      .setFooterLength(stripeFooter.length.toLong)
+      .setNumberOfRows(1)
+    val types = OrcUtils.getOrcTypes(TypeDescription.fromString("struct<id:string>"))
+    val footer = Footer.newBuilder.addStripes(stripe).addAllTypes(types).build.toByteArray
+    val postscript =
+      PostScript.newBuilder.setFooterLength(footer.length.toLong).setMagic("ORC").build.toByteArray
+    Array(
+      "ORC".getBytes("UTF-8"),
+      keys,
+      lengths,
+      stripeFooter,
+      footer,
+      postscript,
+      bytes(postscript.length)).flatten
+  }
+
   /** ORC writes and reads in the JVM's zone, whatever the session's is. */
-  def inZone[T](zone: String)(body: => T): T = {
+  def inZone[T](zone: String)(body: => T): T = inZoneOf(TimeZone.getTimeZone(zone))(body)
+
+  def inZoneOf[T](zone: TimeZone)(body: => T): T = {
     val before = TimeZone.getDefault
-    TimeZone.setDefault(TimeZone.getTimeZone(zone))
+    TimeZone.setDefault(zone)
     try body
     finally TimeZone.setDefault(before)
   }

@@ -48,6 +48,12 @@ abstract class SluiceSuite extends AnyFunSuite {
     .toSeq
     .sorted
 
+  /** Also drops its checksums, which would no longer match. */
+  protected def rewrite(file: File)(change: Array[Byte] => Array[Byte]): Unit = {
+    Files.write(file.toPath, change(Files.readAllBytes(file.toPath)))
+    Files.delete(file.toPath.resolveSibling(s".${file.getName}.crc"))
+  }
+
   protected def withConf[T](settings: (String, Any)*)(body: => T): T = {
     val before = spark.conf.getAll
     settings.foreach { case (key, value) => spark.conf.set(key, value.toString) }

@@ -1,11 +1,13 @@
 //! Both run-length encodings of integers. Arithmetic wraps, as it does in the writers.
 
 use super::stream::{PADDING, Stream};
-use super::{STEP_VALUES, Seek};
+use super::{Seek, steps};
 use crate::error::{Error, Result};
+use crate::memory;
 use crate::varint::unzigzag;
 
-const LONGEST_RUN: usize = 512;
+/// The longest run, its patches, and what unpacking writes past both.
+const RUN_SLOTS: usize = 512 + 32 + 8;
 
 /// In bits, by their five-bit codes.
 const WIDTHS: [usize; 32] = [
@@ -34,8 +36,12 @@ impl Integers {
     }
 
     pub fn read(&mut self, count: usize, out: &mut Vec<i64>) -> Result<()> {
+        steps(count).try_for_each(|count| self.read_step(count, out))
+    }
+
+    fn read_step(&mut self, count: usize, out: &mut Vec<i64>) -> Result<()> {
         let end = out.len() + count;
-        out.reserve(count.min(STEP_VALUES) + LONGEST_RUN);
+        memory::grow(out, count + RUN_SLOTS)?;
         let known = count.min(self.run.len() - self.used);
         out.extend_from_slice(&self.run[self.used..][..known]);
         self.used += known;

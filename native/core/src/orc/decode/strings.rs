@@ -13,7 +13,7 @@ use crate::arrays::{spread, view};
 use crate::column::Room;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::memory::Reservation;
+use crate::memory::{self, Reservation};
 use crate::orc::schema::Kind;
 
 /// The sum of the lengths of strings or lists. None if one of them is beyond any real one.
@@ -94,7 +94,8 @@ impl Values for Strings {
             let len = if is_cut { kept_len(&bytes[start..end], self.kind) } else { end - start };
             view(&bytes, start, len as u32, 0)
         };
-        let views = std::mem::take(&mut self.batch_lengths).iter().map(next).collect();
+        let mut views = memory::buffer(self.batch_lengths.len())?;
+        views.extend(std::mem::take(&mut self.batch_lengths).iter().map(next));
         let (views, buffers) = (spread(views, nulls.as_ref()), vec![Buffer::from_vec(bytes)]);
         // SAFETY: the bytes are as many as the lengths add up to, which is under 2^31, so every view
         // lies in buffer 0. `spread` gives one view per bit of `nulls`.

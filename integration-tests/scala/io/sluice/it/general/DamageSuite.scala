@@ -9,7 +9,7 @@ import scala.util.{Random, Try}
 import org.apache.parquet.format.{FieldRepetitionType, SchemaElement, Util}
 
 import io.sluice.harness.ProcessMemory
-import io.sluice.it.{Outcome, ParquetFiles, SluiceSuite}
+import io.sluice.it.{OrcFiles, Outcome, ParquetFiles, SluiceSuite}
 
 /** Files that must not take the executor down, and failures that must not pass for damage. */
 abstract class AnyDamageSuite extends SluiceSuite {
@@ -24,8 +24,12 @@ abstract class AnyDamageSuite extends SluiceSuite {
       else 400})""".stripMargin
 
   private def mutated(bytes: Array[Byte], random: Random): Array[Byte] = {
-    // The last quarter has the indexes and the footer.
-    val at = bytes.length - 1 - random.nextInt(bytes.length / (if (random.nextBoolean()) 1 else 4))
+    val at = random.nextInt(4) match {
+      // ORC's indexes come first. The last quarter has Parquet's, and the footer.
+      case 0 if isOrc => random.nextInt(bytes.length / 10)
+      case 0 | 1 => bytes.length - 1 - random.nextInt(bytes.length / 4)
+      case _ => random.nextInt(bytes.length)
+    }
     random.nextInt(10) match {
       case 0 => bytes.take(at)
       case 1 => bytes.patch(at, Nil, 1 + random.nextInt(20))
@@ -47,16 +51,22 @@ abstract class AnyDamageSuite extends SluiceSuite {
         mutated(originals(n % originals.size), random))
 
     val table = source.schema(spark.sql(Rows).schema).load(directory.getPath)
-    // One file for each task, which can then catch its failure.
-    val outcomes = withConf("spark.sql.files.openCostInBytes" -> "1g") {
-      val rows = table.where("id in (5, 333) or k = '7' or id > 250").queryExecution.toRdd
-      ProcessMemory.capped(1024)(rows.mapPartitions(DamageSuite.failureOf).collect())
+    // The second query jumps by the indexes, and fetches ahead by them.
+    for ((condition, route) <- Seq(
+        "id in (5, 333) or k = '7' or id > 250" -> "auto",
+        "id in (333, 1100)" -> "hadoop")) {
+      // One file for each task, which can then catch its failure.
+      val outcomes =
+        withConf("spark.sql.files.openCostInBytes" -> "1g", "spark.sluice.storage.route" -> route) {
+          val rows = table.where(condition).queryExecution.toRdd
+          ProcessMemory.capped(1024)(rows.mapPartitions(DamageSuite.failureOf).collect())
+        }
+      val failures = outcomes.flatten
+      assert(outcomes.length == 1000 && failures.length > 200 && failures.length < 900)
+      // A damaged decimal can have too many digits, which Spark finds only above the scan, with any reader.
+      for (failure <- failures if !failure.startsWith("org.apache.spark.SparkArithmeticException"))
+        assert(failure.contains("mutant") && !failure.contains("SLUICE_INTERNAL"), failure)
     }
-    val failures = outcomes.flatten
-    assert(outcomes.length == 1000 && failures.length > 200 && failures.length < 900)
-    // A damaged decimal can have too many digits, which Spark finds only above the scan, with any reader.
-    for (failure <- failures if !failure.startsWith("org.apache.spark.SparkArithmeticException"))
-      assert(failure.contains("mutant") && !failure.contains("SLUICE_INTERNAL"), failure)
   }
 
   protected def skipping(path: String): Query =
@@ -75,8 +85,7 @@ abstract class AnyDamageSuite extends SluiceSuite {
   test("a file that is cut short is skipped under ignoreCorruptFiles, as in Spark") {
     val path = write("select 2L id", write("select 1L id"))
     val file = dataFiles(path).head
-    Files.write(file.toPath, Files.readAllBytes(file.toPath).dropRight(5))
-    assert(new File(file.getParent, s".${file.getName}.crc").delete())
+    rewrite(file)(_.dropRight(5))
     assert(check(skipping(path)).rows.size == 1)
     assertMentions(checkRefusal(_.schema("id long").load(path)).messages, file.getName)
   }
@@ -93,6 +102,13 @@ class OrcDamageSuite extends AnyDamageSuite {
         "orc.write.format" -> version,
         "orc.row.index.stride" -> "1000",
         "orc.bloom.filter.columns" -> "id")
+
+  test("a dictionary too large for memory fails the query, and not the executor") {
+    val file = dataFiles(write("select 'a' id")).head
+    rewrite(file)(_ => OrcFiles.withEmptyEntries(1 << 27))
+    val refusal = ProcessMemory.capped(700)(refused(viaSluice(_.load(file.getPath))))
+    assertMentions(refusal.messages, "SLUICE_OUT_OF_MEMORY", file.getName, "column id")
+  }
 }
 
 class DamageSuite extends AnyDamageSuite {

@@ -1,5 +1,8 @@
 package io.sluice.it.general
 
+import java.sql.Timestamp
+import java.util.TimeZone
+
 import io.sluice.it.{OrcFiles, SluiceSuite}
 
 /** What ORC's statistics, row indexes, dictionaries and blooms skip, and where they must not. */
@@ -45,6 +48,19 @@ class OrcSkippingSuite extends SluiceSuite {
           viaSpark(_.load(path).selectExpr("explode(array(min(t), max(t)))"))).rows)
         assert(
           check(_.load(path).where(s"t = timestamp_micros(${micros.init.tail})")).rows.size == 1)
+    }
+  }
+
+  test("a writer's zone that this JDK lacks hides no row, and adds none") {
+    // Its offset was a day behind that of 2015, from which ORC counts.
+    val zone = TimeZone.getTimeZone("Pacific/Apia")
+    zone.setID("Pacific/Unheard_Of")
+    val path = OrcFiles.inZoneOf(zone)(
+      OrcFiles.write(newPath(), "t:timestamp", Seq(Seq(Timestamp.valueOf("2005-07-01 12:00:00")))))
+    OrcFiles.inZone("UTC") {
+      val stored = s"timestamp_micros(${check(_.load(path)).rows.head.init.tail})"
+      assert(check(_.load(path).where(s"t = $stored")).rows.size == 1)
+      assert(check(_.load(path).where(s"t < $stored")).rows.isEmpty)
     }
   }
 

@@ -2,6 +2,8 @@ package io.sluice.it.matrix
 
 import java.sql.Timestamp
 
+import org.apache.orc.CompressionKind
+
 import io.sluice.it.{OrcFiles, SluiceSuite}
 
 /** What the ORC library of each Spark makes of types, zones and calendars. */
@@ -129,6 +131,17 @@ class OrcConversionSuite extends SluiceSuite {
         check(_.schema("t string, d timestamp").load(path))
       }
     }
+  }
+
+  test("a footer that names no calendar has the one of the setting") {
+    val path =
+      OrcFiles.write(newPath(), "d:date", Seq(Seq(-354285)), _.compress(CompressionKind.NONE))
+    // The calendar's field gets a number that means nothing.
+    rewrite(dataFiles(path).head)(bytes =>
+      bytes.updated(bytes.toSeq.lastIndexOfSlice(Seq[Byte](11 << 3, 1)), (15 << 3).toByte))
+    val answers = Seq(false, true).map(isProleptic =>
+      check(_.option("orc.proleptic.gregorian.default", isProleptic).load(path)).rows)
+    assert(answers == Seq(Seq("{-354290}"), Seq("{-354285}")))
   }
 
   test("the last second of 1969 reads as the first of 1970, as in Spark") {

@@ -15,7 +15,7 @@ import org.apache.spark.sql.functions.col
 import org.apache.spark.sql.types.MetadataBuilder
 
 import io.sluice.harness.TableFormats
-import io.sluice.it.{OrcFiles, Outcome}
+import io.sluice.it.Outcome
 import io.sluice.spark.Sluice
 
 /** A FileIO that reads in a way of its own. */
@@ -80,24 +80,25 @@ class IcebergSuite extends IcebergTables {
     expect(s"select name from $table where day > date'2024-01-01' or id = 7", "{'x'}")
   }
 
-  test("UUIDs, fixed bytes and ancient times are read as Iceberg reads them") {
-    val table = iceberg("d date, t timestamp")
-    load(table)
-      .updateSchema()
-      .addColumn("u", Types.UUIDType.get)
-      .addColumn("f", Types.FixedType.ofLength(2))
-      .commit()
-    val uuid = "f79c3e09-677c-4bbd-a479-3f349cb785e7"
-    sql(
-      s"insert into $table select date'1000-01-01', timestamp'1000-01-01', if(id % 2 = 0, '$uuid', null), x'6162' from range(500)")
-    sql(s"insert into $table select null, null, uuid(), null from range(50)")
-    withConf("spark.sql.parquet.datetimeRebaseModeInRead" -> "EXCEPTION") {
-      same(s"select * from $table")
-      expect(
-        s"select distinct d, u, f from $table where u like '%-677c-4bbd-%'",
-        s"{-354285,'$uuid','ab'}")
+  for (format <- Seq("parquet", "orc"))
+    test(s"UUIDs, fixed bytes and ancient times in $format are read as Iceberg reads them") {
+      val table = iceberg("d date, t timestamp", "write.format.default" -> format)
+      load(table)
+        .updateSchema()
+        .addColumn("u", Types.UUIDType.get)
+        .addColumn("f", Types.FixedType.ofLength(2))
+        .commit()
+      val uuid = "f79c3e09-677c-4bbd-a479-3f349cb785e7"
+      sql(
+        s"insert into $table select date'1000-01-01', timestamp'1000-01-01', if(id % 2 = 0, '$uuid', null), x'6162' from range(500)")
+      sql(s"insert into $table select null, null, uuid(), null from range(50)")
+      withConf("spark.sql.parquet.datetimeRebaseModeInRead" -> "EXCEPTION") {
+        same(s"select * from $table")
+        expect(
+          s"select distinct d, u, f from $table where u like '%-677c-4bbd-%'",
+          s"{-354285,'$uuid','ab'}")
+      }
     }
-  }
 
   test("files are read through a FileIO that is not Hadoop's") {
     val settings = TableFormats.icebergCatalog(
@@ -163,25 +164,6 @@ class IcebergSuite extends IcebergTables {
     assertMentions(readers(answer).head, "Not Sluice: equality deletes")
   }
 
-  test(
-    "ORC files: positions under deletes, in stripes and splits, and both timestamps in any zone") {
-    val table = iceberg(
-      "id bigint, t timestamp, n timestamp_ntz, d date",
-      MergeOnRead,
-      "write.format.default" -> "orc",
-      "write.orc.stripe-size-bytes" -> 1000,
-      "read.split.target-size" -> 9000)
-    val time = "timestamp_micros(-20000000000000000 + id * 1000000000007)"
-    OrcFiles.inZone("Asia/Kolkata")(
-      sql(
-        s"insert into $table select id, $time, $time, date($time) from range(0, 30000, 1, 1)",
-        s"delete from $table where id % 10 = 3"))
-    OrcFiles.inZone("America/New_York") {
-      assert(same(s"select *, _pos, _file from $table").rows.size == 27000)
-      same(s"select id, _pos from $table where n > timestamp_ntz'2280-01-01 00:00:00'")
-    }
-  }
-
   test("other file formats are left to Iceberg, and metadata tables are no fallback") {
     val table = iceberg("id bigint", "write.format.default" -> "avro")
     sql(s"insert into $table values (1)")
@@ -207,14 +189,22 @@ class IcebergSuite extends IcebergTables {
     assert(answer.rows == Seq("{5}"))
   }
 
-  test("a missing file fails the query, whatever Spark is told to ignore") {
-    val table = partitioned()
-    val file = load(table).newScan().planFiles().asScala.head.file.location
-    assert(new File(file).delete())
-    withConf(
-      "spark.sql.files.ignoreMissingFiles" -> true,
-      "spark.sql.files.ignoreCorruptFiles" -> true)(
-      assertMentions(refused(withTakeover(Outcome.of(spark.table(table)))).messages, file))
+  test("a file that is emptied or missing fails the query, whatever Spark is told to ignore") {
+    for (format <- Seq("parquet", "orc")) {
+      val table = iceberg("id bigint", "write.format.default" -> format)
+      sql(s"insert into $table values (1)")
+      val file = new File(load(table).newScan().planFiles().asScala.head.file.location)
+      def assertFails() = withConf(
+        "spark.sql.files.ignoreMissingFiles" -> true,
+        "spark.sql.files.ignoreCorruptFiles" -> true)(
+        assertMentions(
+          refused(withTakeover(Outcome.of(spark.table(table)))).messages,
+          file.getPath))
+      rewrite(file)(_.take(0))
+      assertFails()
+      assert(file.delete())
+      assertFails()
+    }
   }
 
   test("verify reads a table with each reader") {

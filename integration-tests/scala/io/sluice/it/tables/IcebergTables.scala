@@ -1,5 +1,7 @@
 package io.sluice.it.tables
 
+import java.io.File
+
 import org.apache.iceberg.{DataFiles, FileFormat, Table}
 import org.apache.iceberg.spark.Spark3Util
 
@@ -8,8 +10,10 @@ abstract class IcebergTables extends TableSuite {
   protected def load(table: String): Table = Spark3Util.loadIcebergTable(spark, table)
 
   /** Adds a file that Spark's own writer made, which has no field ids. */
-  protected def importFile(table: String, rows: String): Unit = {
-    val (file, count) = (dataFiles(write(rows)).head, spark.sql(rows).count())
+  protected def importFile(table: String, rows: String): Unit =
+    addFile(table, dataFiles(write(rows)).head, spark.sql(rows).count())
+
+  protected def addFile(table: String, file: File, count: Long): Unit = {
     val target = load(table)
     val entry = DataFiles
       .builder(target.spec)

@@ -23,6 +23,9 @@ final class OrcTimes {
   /** The writer's rules for a zone may have been older or newer than ours. */
   private static final long RULE_CHANGE_MILLIS = TimeUnit.HOURS.toMillis(2);
 
+  /** A zone that this JDK lacks is read as GMT, although its offset may have moved by a day. */
+  private static final long UNKNOWN_ZONE_MILLIS = TimeUnit.DAYS.toMillis(2);
+
   private OrcTimes() {}
 
   static void epoch(long[] answer, String writerZone, boolean readsInUtc) {
@@ -64,7 +67,7 @@ final class OrcTimes {
 
   static void bounds(long[] micros, String writerZone, boolean readsInUtc) {
     TimeZone reader = reader(readsInUtc);
-    long margin = isFixed(writer(writerZone)) && isFixed(reader) ? 0 : RULE_CHANGE_MILLIS;
+    long margin = marginMillis(writerZone, reader);
     micros[0] -= 1000 * (offsetsNear(micros[0], reader).getMax() + margin);
     micros[1] -= 1000 * (offsetsNear(micros[1], reader).getMin() - margin);
   }
@@ -98,6 +101,14 @@ final class OrcTimes {
     return LongStream.rangeClosed(-2, 2)
         .map(days -> zone.getOffset(micros / 1000 + TimeUnit.DAYS.toMillis(days)))
         .summaryStatistics();
+  }
+
+  private static long marginMillis(String writerZone, TimeZone reader) {
+    TimeZone writer = writer(writerZone);
+    if (writerZone != null && !writer.getID().equals(writerZone)) {
+      return UNKNOWN_ZONE_MILLIS;
+    }
+    return isFixed(writer) && isFixed(reader) ? 0 : RULE_CHANGE_MILLIS;
   }
 
   private static boolean isFixed(TimeZone zone) {

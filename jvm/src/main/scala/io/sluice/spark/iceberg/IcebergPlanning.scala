@@ -5,6 +5,7 @@ import scala.collection.JavaConverters._
 import com.fasterxml.jackson.databind.util.RawValue
 import org.apache.iceberg._
 import org.apache.iceberg.encryption.PlaintextEncryptionManager
+import org.apache.iceberg.hadoop.HadoopInputFile
 import org.apache.iceberg.mapping.NameMappingParser
 import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.connector.read.Scan
@@ -12,6 +13,7 @@ import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
 import org.apache.spark.sql.internal.SQLConf
 
 import _root_.io.sluice.spark._
+import _root_.io.sluice.spark.orc.OrcSettings
 import _root_.io.sluice.spark.storage.Route
 
 /** Decides on the driver whether a scan that Iceberg has planned is native, and with what request. */
@@ -65,15 +67,22 @@ private[iceberg] object IcebergPlanning {
     if (format > NewestFormat) refuse(s"Iceberg's format version $format is unknown")
     if (!scan.table.encryption.isInstanceOf[PlaintextEncryptionManager])
       refuse("the table is encrypted")
-    scan.tasks.foreach {
-      case task: FileScanTask if !task.isDataTask =>
-        if (!NativeFormats(task.file.format))
-          refuse(s"${task.file.format} files are not native")
-        if (task.file.keyMetadata != null) refuse("the table is encrypted")
-        if (task.deletes.asScala.exists(_.content != FileContent.POSITION_DELETES))
-          refuse("equality deletes are not native")
-      case _ => refuse("it is not a scan of data files")
+    val files = scan.tasks.map(checkedFile).toVector
+    // Iceberg gives ORC's library the configuration with which it opens a file.
+    files.find(_.format == FileFormat.ORC).map(scan.table.io.newInputFile(_: DataFile)).foreach {
+      case hadoop: HadoopInputFile => OrcSettings.checkForIceberg(hadoop.getConf)
+      case _ =>
     }
+  }
+
+  private def checkedFile(task: ScanTask): DataFile = task match {
+    case task: FileScanTask if !task.isDataTask =>
+      if (!NativeFormats(task.file.format)) refuse(s"${task.file.format} files are not native")
+      if (task.file.keyMetadata != null) refuse("the table is encrypted")
+      if (task.deletes.asScala.exists(_.content != FileContent.POSITION_DELETES))
+        refuse("equality deletes are not native")
+      task.file
+    case _ => refuse("it is not a scan of data files")
   }
 
   private def refuse(reason: String) = throw new SluiceUnsupportedException(reason)

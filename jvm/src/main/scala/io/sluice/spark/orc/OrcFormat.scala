@@ -18,15 +18,6 @@ import io.sluice.spark._
 /** Spark's native ORC format. */
 private[spark] object OrcFormat extends ReplacedFormat(new OrcFileFormat) {
 
-  /** Each changes what ORC's reader returns, unless it has its default. */
-  private lazy val ForeignSettings = Seq(
-    OrcConf.ALLOW_PLUGIN_FILTER,
-    OrcConf.FORCE_POSITIONAL_EVOLUTION_LEVEL,
-    OrcConf.MAX_FILE_LENGTH,
-    OrcConf.PROLEPTIC_GREGORIAN,
-    OrcConf.SKIP_CORRUPT_DATA,
-    OrcConf.TOLERATE_MISSING_SCHEMA)
-
   override def name: String = "orc"
 
   override def inferSchema(
@@ -53,19 +44,12 @@ private[spark] object OrcFormat extends ReplacedFormat(new OrcFileFormat) {
       throw new SluiceException(
         "SLUICE_UNREADABLE_COLUMN",
         "ORC has no _metadata.row_index. Select the other fields of _metadata by name.")
-    ForeignSettings
-      .find(isChanged(_, site.hadoopConf))
-      .foreach(key => refuse(s"${key.getAttribute} is set"))
+    OrcSettings.checkForSpark(site.hadoopConf)
     if (reads(_.typeName.matches("(var)?char\\(.*"))) refuse("CHAR and VARCHAR are kept as types")
     if (reads(_.isInstanceOf[MapType]) && !isVectorized(site.session, query.sparksColumns))
       refuse("Spark would read these columns row by row, and so sort each map")
     request(query, Some(query.tableSchema), site.session.sessionState.conf, site.hadoopConf)
   }
-
-  private def isChanged(setting: OrcConf, hadoopConf: Configuration) =
-    (setting.getAttribute +: Option(setting.getHiveConfName).toSeq)
-      .flatMap(key => Option(hadoopConf.getTrimmed(key)))
-      .exists(!_.equalsIgnoreCase(setting.getDefaultValue.toString))
 
   private[orc] def request(
       query: ScanQuery,
