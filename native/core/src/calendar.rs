@@ -4,10 +4,6 @@
 //! give Spark's answer. Few values need it: ancient ones, those of `int96TimestampConversion`, and
 //! in ORC those from another zone or read as another type.
 
-use std::borrow::Cow;
-
-use serde::Serialize;
-
 use crate::error::Result;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -42,6 +38,12 @@ pub enum OrcAdjustment {
     FromWallClock,
     /// The same from seconds.
     FromSeconds,
+    /// The same from the bits of a double, with the least long for one that does not fit.
+    FromDoubles,
+    /// Seconds become the wall clock of a text, by the rules of `java.time`, which differ.
+    ToPrinted,
+    /// The other way, in microseconds.
+    FromParsed,
     /// Microseconds become days in the reader's zone.
     ToDays,
     /// The least and the greatest wall clock become bounds on the microseconds that are read.
@@ -51,25 +53,35 @@ pub enum OrcAdjustment {
     HybridMicros,
 }
 
-/// A rewriting of text as ORC's reader does it, by rules that vary with the JDK, the zone and ORC's
-/// release. A number goes both ways as plain digits: days, seconds in, or microseconds out.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+impl OrcAdjustment {
+    pub(crate) fn in_jvms_zone(self) -> Adjustment {
+        Adjustment::Orc(self, Zones::default())
+    }
+}
+
+/// A conversion as ORC's reader makes it, by rules that vary with the JDK, the zone and ORC's release.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Routine {
+    /// These three take text, and give the same number in plain text.
     ParseLong,
     ParseDouble,
     ParseDecimal,
+    /// These three take text, and give days or microseconds.
     ParseDate,
     ParseTimestamp,
-    PrintDouble,
-    PrintDate,
-    PrintTimestamp,
-    DoubleToTimestamp,
     DecimalToTimestamp,
+    /// Takes a double.
+    PrintDouble,
+    /// Takes days.
+    PrintDate,
+    /// Takes seconds, and then nanoseconds.
+    PrintTimestamp,
 }
 
 pub trait Calendars: Send + Sync {
     fn adjust(&self, adjustment: &Adjustment, values: &mut [i64]) -> Result<()>;
 
-    /// One answer for each text. None stands for NULL.
-    fn rewrite(&self, routine: Routine, texts: &[Cow<str>]) -> Result<Vec<Option<String>>>;
+    /// The question is `count` values. A number takes eight big-endian bytes, and a text follows its
+    /// length in four. Every answer follows its length, which is -1 for NULL.
+    fn rewrite(&self, routine: Routine, count: usize, question: &[u8]) -> Result<Vec<u8>>;
 }

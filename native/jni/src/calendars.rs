@@ -1,12 +1,9 @@
 //! Calendar arithmetic and the text of values, done by Spark and ORC through `io.sluice.spark.jni`.
 
-use std::borrow::Cow;
-
 use jni::objects::{JByteArray, JObject, JValue};
 use jni::{JavaVM, jni_sig, jni_str};
 use sluice_core::calendar::{Adjustment, Calendars, OrcAdjustment, Routine};
-use sluice_core::error::{Error, Fault, Result};
-use sluice_core::request::from_json;
+use sluice_core::error::{Fault, Result};
 
 /// Decoding runs inside an export, so the thread is attached and has our class loader.
 pub struct JvmCalendars(pub JavaVM);
@@ -23,6 +20,9 @@ impl Calendars for JvmCalendars {
                     OrcAdjustment::BetweenZones => jni_str!("betweenZones"),
                     OrcAdjustment::FromWallClock => jni_str!("fromWallClock"),
                     OrcAdjustment::FromSeconds => jni_str!("fromSeconds"),
+                    OrcAdjustment::FromDoubles => jni_str!("fromDoubles"),
+                    OrcAdjustment::ToPrinted => jni_str!("toPrinted"),
+                    OrcAdjustment::FromParsed => jni_str!("fromParsed"),
                     OrcAdjustment::ToDays => jni_str!("toDays"),
                     OrcAdjustment::Bounds => jni_str!("bounds"),
                     OrcAdjustment::HybridDays => jni_str!("hybridDays"),
@@ -61,20 +61,19 @@ impl Calendars for JvmCalendars {
         called.map_err(|_| Fault::Java.into())
     }
 
-    fn rewrite(&self, routine: Routine, texts: &[Cow<str>]) -> Result<Vec<Option<String>>> {
-        let question = serde_json::json!({"routine": routine, "texts": texts});
-        let question = serde_json::to_vec(&question).map_err(Error::bug)?;
+    fn rewrite(&self, routine: Routine, count: usize, question: &[u8]) -> Result<Vec<u8>> {
         let answer = self.0.with_local_frame(4, |env| -> jni::errors::Result<Vec<u8>> {
-            let question = env.byte_array_from_slice(&question)?;
+            let routine = env.new_string(format!("{routine:?}"))?;
+            let question = env.byte_array_from_slice(question)?;
             let answer = env.call_static_method(
                 jni_str!("io/sluice/spark/jni/OrcTexts"),
                 jni_str!("rewrite"),
-                jni_sig!("([B)[B"),
-                &[JValue::Object(&question)],
+                jni_sig!("(Ljava/lang/String;I[B)[B"),
+                &[JValue::Object(&routine), JValue::Int(count as i32), JValue::Object(&question)],
             )?;
             let answer = env.cast_local::<JByteArray>(answer.l()?)?;
             env.convert_byte_array(&answer)
         });
-        from_json(&answer.map_err(|_| Fault::Java)?)
+        answer.map_err(|_| Fault::Java.into())
     }
 }

@@ -14,13 +14,14 @@ use arrow_array::{
 };
 use arrow_schema::DataType as ArrowType;
 
-use super::digits::{POWERS_OF_TEN, Unscale, decimal_text, parse_decimal, rescale};
+use super::digits::{POWERS_OF_TEN, Unscale, parse_decimal, rescale, write_decimal};
+use super::java::{by_java, in_zone};
 use super::{byte_views, numbers};
-use crate::calendar::{Calendars, Routine};
-use crate::error::{Error, Result};
+use crate::calendar::{Calendars, OrcAdjustment, Routine};
+use crate::error::Result;
 use crate::schema::{INT_DIGITS, LONG_DIGITS};
 
-const NANOS_PER_SECOND: i128 = 1_000_000_000;
+pub(super) const NANOS_PER_SECOND: i128 = 1_000_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cast {
@@ -48,8 +49,7 @@ pub enum Cast {
     BooleanToText,
     DoubleToFloat,
     DoubleToLong,
-    /// In a form that Java parses back.
-    DoubleToText,
+    DoubleToTimestamp,
     /// Each byte as two digits, with spaces between.
     Hex,
     ParseLong,
@@ -85,7 +85,12 @@ impl Cast {
                 stored(&exact(values)?.unary_opt(rescaled), precision)
             }
             Self::ToText { scale } => {
-                texts(exact(values)?.iter().map(|value| Some(decimal_text(value?, scale))))
+                let (mut texts, mut text) =
+                    (BinaryViewBuilder::with_capacity(values.len()), String::new());
+                for value in &exact(values)? {
+                    texts.append_option(value.map(|value| write_decimal(&mut text, value, scale)));
+                }
+                Arc::new(texts.finish())
             }
             Self::NanosToSeconds => Arc::new(
                 exact(values)?
@@ -107,10 +112,10 @@ impl Cast {
             Self::DoubleToLong => Arc::new(doubles(values)?.unary_opt::<_, Int64Type>(|value| {
                 (i64::MIN as f64..i64::MAX as f64).contains(&value).then_some(value as i64)
             })),
-            Self::DoubleToText => {
-                texts(doubles(values)?.iter().map(|value| {
-                    value.map(|value| format!("{value:e}").replace("inf", "Infinity"))
-                }))
+            Self::DoubleToTimestamp => {
+                let bits = doubles(values)?.unary(|value| value.to_bits() as i64);
+                let micros = in_zone(bits, OrcAdjustment::FromDoubles, calendars)?;
+                Arc::new(micros.unary_opt::<_, Int64Type>(|v| (v != i64::MIN).then_some(v)))
             }
             Self::Hex => texts(byte_views(values)?.iter().map(|bytes| bytes.map(hex))),
             Self::ParseLong => Arc::new(parsed::<Int64Type>(values, parse)?),
@@ -127,7 +132,7 @@ impl Cast {
     }
 }
 
-fn exact(values: &ArrayRef) -> Result<Decimal128Array> {
+pub(super) fn exact(values: &ArrayRef) -> Result<Decimal128Array> {
     Ok(match values.data_type() {
         ArrowType::Boolean => Decimal128Array::from_unary(values.as_boolean(), i128::from),
         ArrowType::Int32 => numbers::<Int32Type>(values)?.unary(i128::from),
@@ -136,7 +141,7 @@ fn exact(values: &ArrayRef) -> Result<Decimal128Array> {
     })
 }
 
-fn doubles(values: &ArrayRef) -> Result<Float64Array> {
+pub(super) fn doubles(values: &ArrayRef) -> Result<Float64Array> {
     match values.as_primitive_opt::<Float32Type>() {
         Some(floats) => Ok(floats.unary(f64::from)),
         None => numbers::<Float64Type>(values).cloned(),
@@ -181,30 +186,9 @@ fn parse<T: std::str::FromStr>(text: &[u8]) -> Option<T> {
     str::from_utf8(text).ok()?.parse().ok()
 }
 
-fn parsed<T: ArrowPrimitiveType>(
+pub(super) fn parsed<T: ArrowPrimitiveType>(
     values: &ArrayRef,
     parse: impl Fn(&[u8]) -> Option<T::Native>,
 ) -> Result<PrimitiveArray<T>> {
     Ok(byte_views(values)?.iter().map(|text| parse(text?)).collect())
-}
-
-fn by_java(values: &ArrayRef, routine: Routine, calendars: &dyn Calendars) -> Result<ArrayRef> {
-    // Java would only spell such a number in another way.
-    let is_plain = |text: &[u8]| match routine {
-        Routine::ParseLong => text.is_ascii(),
-        Routine::ParseDouble | Routine::ParseDecimal => parse_decimal(text).is_some(),
-        _ => false,
-    };
-    let values = byte_views(values)?;
-    let asked = values.iter().flatten().filter(|text| !is_plain(text));
-    let asked: Vec<_> = asked.map(String::from_utf8_lossy).collect();
-    if asked.is_empty() {
-        return Ok(Arc::new(values.clone()));
-    }
-    let answers = calendars.rewrite(routine, &asked)?;
-    if answers.len() != asked.len() {
-        return Err(Error::bug("the JVM rewrote too few texts"));
-    }
-    let mut answers = answers.iter().map(|answer| answer.as_ref().map(String::as_bytes));
-    Ok(texts(values.iter().map(|text| if is_plain(text?) { text } else { answers.next()? })))
 }

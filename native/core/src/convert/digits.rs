@@ -1,5 +1,7 @@
 //! One decimal at a time, as its digits and its scale.
 
+use std::fmt::Write;
+
 use arrow_array::ArrowPrimitiveType;
 use arrow_array::types::{Decimal128Type, Int32Type, Int64Type};
 
@@ -68,16 +70,12 @@ pub fn parse_decimal(text: &[u8]) -> Option<(i128, i32)> {
     Some((if unsigned.len() < text.len() { -digits } else { digits }, fraction.len() as i32))
 }
 
-/// Without an exponent, and without zeros at the end of the fraction.
-pub fn decimal_text(digits: i128, scale: i32) -> String {
-    if scale == 0 {
-        return digits.to_string();
-    }
+/// Without an exponent, and without zeros at the end of the fraction. It overwrites `text`.
+pub fn write_decimal(text: &mut String, digits: i128, scale: i32) -> &str {
     let (sign, scale) = (if digits < 0 { "-" } else { "" }, scale as usize);
-    let padded = format!("{:0width$}", digits.unsigned_abs(), width = scale + 1);
-    let (whole, fraction) = padded.split_at(padded.len() - scale);
-    match fraction.trim_end_matches('0') {
-        "" => format!("{sign}{whole}"),
-        fraction => format!("{sign}{whole}.{fraction}"),
-    }
+    text.clear();
+    // Writing to a string cannot fail.
+    _ = write!(text, "{sign}{:0width$}", digits.unsigned_abs(), width = scale + 1);
+    text.insert(text.len() - scale, '.');
+    text.trim_end_matches('0').trim_end_matches('.')
 }

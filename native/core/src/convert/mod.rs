@@ -3,7 +3,9 @@
 mod cast;
 mod decimal;
 mod digits;
+mod java;
 mod order;
+mod shortcuts;
 mod time;
 pub mod wide_timestamp;
 

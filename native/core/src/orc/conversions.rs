@@ -1,7 +1,7 @@
 //! How the replaced reader takes each of ORC's types to Spark's. Spark's converts nearly anything.
 
 use super::schema::{Column, Kind};
-use crate::calendar::{Adjustment, OrcAdjustment, Routine, Zones};
+use crate::calendar::{Adjustment, OrcAdjustment, Routine};
 use crate::convert::{Cast, Conversion, ToDecimal, Unscaled};
 use crate::error::Fault;
 use crate::schema::{DataType, INT_DIGITS, LONG_DIGITS};
@@ -143,7 +143,7 @@ fn widening(stored: Kind, requested: &DataType) -> Option<Vec<Conversion>> {
 }
 
 fn adjust(kind: OrcAdjustment) -> Conversion {
-    Conversion::Adjust(Adjustment::Orc(kind, Zones::default()))
+    Conversion::Adjust(kind.in_jvms_zone())
 }
 
 /// The conversions that need only the JVM's zone.
@@ -173,22 +173,18 @@ fn casts(stored: Kind, requested: &DataType) -> Option<Vec<Cast>> {
     use {Cast as C, DataType as T, Kind as K, Routine as R};
     let is_integer = matches!(requested, T::Boolean | T::Byte | T::Short | T::Int | T::Long);
     let then_as_long = |first: &[Cast]| Some([first, &from_exact(0, requested)?].concat());
-    let by_java = |first: &[Cast], routine| {
-        let bits = if *requested == T::Date { 32 } else { 64 };
-        Some([first, &[C::Java(routine), C::ParseLong, C::ToInteger { scale: 0, bits }]].concat())
-    };
     match (stored, requested) {
         (K::Boolean, T::String) => Some(vec![C::BooleanToText]),
         (K::Binary, T::String) => Some(vec![C::Hex]),
-        (K::Date, T::String) => Some(vec![C::ToText { scale: 0 }, C::Java(R::PrintDate)]),
+        (K::Date, T::String) => Some(vec![C::Java(R::PrintDate)]),
 
         (K::Float | K::Double, _) if is_integer => then_as_long(&[C::DoubleToLong]),
         (K::Double, T::Float) => Some(vec![C::DoubleToFloat]),
-        (K::Float | K::Double, T::String) => Some(vec![C::DoubleToText, C::Java(R::PrintDouble)]),
+        (K::Float | K::Double, T::String) => Some(vec![C::Java(R::PrintDouble)]),
         (K::Float | K::Double, T::Decimal { .. }) => {
             Some([casts(stored, &T::String)?, casts(K::String, requested)?].concat())
         }
-        (K::Float | K::Double, T::Timestamp) => by_java(&[C::DoubleToText], R::DoubleToTimestamp),
+        (K::Float | K::Double, T::Timestamp) => Some(vec![C::DoubleToTimestamp]),
 
         (K::String | K::Varchar(_) | K::Char(_), _) => match *requested {
             _ if is_integer => then_as_long(&[C::Java(R::ParseLong), C::ParseLong]),
@@ -197,8 +193,8 @@ fn casts(stored: Kind, requested: &DataType) -> Option<Vec<Cast>> {
             T::Decimal { precision, scale } => {
                 Some(vec![C::Java(R::ParseDecimal), C::ParseDecimal { precision, scale }])
             }
-            T::Date => by_java(&[], R::ParseDate),
-            T::Timestamp => by_java(&[], R::ParseTimestamp),
+            T::Date => Some(vec![C::Java(R::ParseDate), C::ToInteger { scale: 0, bits: 32 }]),
+            T::Timestamp => Some(vec![C::Java(R::ParseTimestamp)]),
             _ => None,
         },
 
@@ -209,12 +205,12 @@ fn casts(stored: Kind, requested: &DataType) -> Option<Vec<Cast>> {
             T::Decimal { .. } => {
                 Some([vec![C::MirrorLastSecond], from_exact(NANO_DIGITS, requested)?].concat())
             }
-            T::String => Some(vec![C::ToText { scale: NANO_DIGITS }, C::Java(R::PrintTimestamp)]),
+            T::String => Some(vec![C::Java(R::PrintTimestamp)]),
             _ => None,
         },
 
         (K::Decimal { scale, .. }, T::Timestamp) => {
-            by_java(&[C::ToText { scale }], R::DecimalToTimestamp)
+            Some(vec![C::ToText { scale }, C::Java(R::DecimalToTimestamp)])
         }
         _ => from_exact(exact_scale(stored)?, requested),
     }

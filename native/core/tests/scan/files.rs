@@ -1,6 +1,5 @@
 //! Writing files, and scanning them.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
@@ -52,7 +51,7 @@ impl Calendars for NoCalendars {
         Err(Error::bug(format!("asked for {adjustment:?}")))
     }
 
-    fn rewrite(&self, routine: Routine, _: &[Cow<str>]) -> Result<Vec<Option<String>>> {
+    fn rewrite(&self, routine: Routine, _: usize, _: &[u8]) -> Result<Vec<u8>> {
         Err(Error::bug(format!("asked for {routine:?}")))
     }
 }

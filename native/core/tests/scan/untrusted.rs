@@ -1,6 +1,5 @@
 //! Reads a file of unknown soundness in every way that uses another parser. The fuzzer shares it.
 
-use std::borrow::Cow;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -20,8 +19,9 @@ impl Calendars for Unchanged {
         Ok(())
     }
 
-    fn rewrite(&self, _: Routine, texts: &[Cow<str>]) -> Result<Vec<Option<String>>> {
-        Ok(texts.iter().map(|text| Some(text.to_string())).collect())
+    /// Every answer is NULL.
+    fn rewrite(&self, _: Routine, count: usize, _: &[u8]) -> Result<Vec<u8>> {
+        Ok(vec![0xff; 4 * count])
     }
 }
 

@@ -68,7 +68,7 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
     section("scale", brief, Seq(Source)).foreach(report =>
       println(s"\nPeak native memory\n\n${report.nativeMemory}"))
     section("tpch", brief, Seq(Spark, Takeover))
-    section("orc", thorough, OverOrc)
+    Seq("orc", "orcShapes").foreach(section(_, thorough, OverOrc))
     if (hasTables)
       for ((name, own) <- Seq("delta" -> Delta, "iceberg" -> Iceberg, "icebergOrc" -> Iceberg))
         section(name, thorough, Seq(own, withSluice(own)))

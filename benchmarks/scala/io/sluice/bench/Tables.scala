@@ -90,6 +90,7 @@ final class Tables(spark: SparkSession, directory: File, files: Int) {
         case "small_200" => Tables.bigints(spark, files = 200, rows = 2000, columns = 8).write
         case "sparse" => Tables.sparse(spark, files).write
         case "maps" => Tables.maps(spark, files).write
+        case "events" => Tables.events(spark, files).write
         case tpch => Tpch.table(spark, tpch.stripPrefix("tpch_"), scale = 1, files).write
       }
       writer.mode("overwrite").parquet(target.getPath)
@@ -146,6 +147,18 @@ object Tables {
       (0 until 8).map(n => s"if(pmod(hash(id, $n), 10) = 0, ${values(n % 4)}, null) c$n")
     spark.range(0, 12000000, 1, files).selectExpr(columns: _*)
   }
+
+  /** The types that lineitem lacks, and columns to convert. */
+  private def events(spark: SparkSession, files: Int): DataFrame = spark
+    .range(0, 4000000, 1, files)
+    .selectExpr(
+      "timestamp_millis(1700000000000 + id * 50 + pmod(hash(id), 50)) time",
+      "rand(1) weight",
+      "hash(id, 1) > 0 flag",
+      "pmod(hash(id, 2), 1000) count",
+      "cast(pmod(hash(id, 3), 100000) / 100 as decimal(9, 2)) price",
+      "string(hash(id, 4)) digits",
+      "string(date_from_unix_date(pmod(hash(id, 5), 20000))) day")
 
   /** One to five entries. */
   private def maps(spark: SparkSession, files: Int): DataFrame = spark

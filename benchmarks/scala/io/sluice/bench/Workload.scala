@@ -35,6 +35,9 @@ object Workload {
   private def readAll(name: String, table: String) =
     scan(name, table, HashAll).copy(timed = Some(discardAll))
 
+  private def converted(name: String, schema: String) =
+    readAll(name, "orc_events").copy(schema = Some(schema))
+
   private def discardAll(spark: SparkSession): Unit =
     spark.table("t").write.format("noop").mode("append").save()
 
@@ -42,6 +45,7 @@ object Workload {
   private val Struct = "select bit_xor(s.t.x.q) from t"
   private val Items = "select bit_xor(array_max(items.sku)) from t"
   private val Longs = "select bit_xor(l_orderkey + l_partkey + l_suppkey) from t"
+  private val Entry = "select bit_xor(m['k2']) from t"
   private val Small = "select bit_xor(c1 + c2) from t"
   private val Groups =
     """select l_returnflag, l_linestatus, sum(l_quantity), max(l_extendedprice), count(*) from t
@@ -75,7 +79,7 @@ object Workload {
       Some("l_quantity decimal(18,4), l_extendedprice decimal(24,4)")))
     .filter(_ => SPARK_VERSION >= "4") ++ Seq(
     readAll("nulls", "sparse"),
-    scan("maps", "maps", "select bit_xor(m['k2']) from t"))
+    scan("maps", "maps", Entry))
 
   val Sections: Seq[(String, Seq[Workload])] = Seq(
     "twelve" -> Twelve,
@@ -112,6 +116,17 @@ object Workload {
       val name = if (row.name == "snappy") "all" else row.name
       row.copy(name = s"orc${name.capitalize}", tables = Map("t" -> s"orc_${row.tables("t")}"))
     },
+    "orcShapes" -> Seq(
+      readAll("orcNulls", "orc_sparse"),
+      scan("orcMaps", "orc_maps", Entry),
+      readAll("orcEvents", "orc_events"),
+      converted("orcWidened", "count bigint, price decimal(18,4)"),
+      converted("orcTextToNumber", "digits bigint"),
+      converted("orcTextToDate", "day date"),
+      converted("orcNumbersToText", "count string, price string"),
+      converted("orcDoubleToText", "weight string"),
+      converted("orcTimeToText", "time string"),
+      converted("orcNumbersToTime", "weight timestamp, price timestamp")),
     "icebergOrc" -> Seq(
       readAll("icebergOrcAll", "iceberg_orc_lineitem"),
       scan("icebergOrcLongs", "iceberg_orc_lineitem", Longs),

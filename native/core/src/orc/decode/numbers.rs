@@ -14,7 +14,7 @@ use super::runs::{Bits, Bytes, spread_bits};
 use super::stream::Stream;
 use super::{Seek, Values};
 use crate::arrays::spread;
-use crate::calendar::{Adjustment, OrcAdjustment, Zones};
+use crate::calendar::OrcAdjustment;
 use crate::column::Room;
 use crate::convert::FIRST_SHARED_DAY;
 use crate::error::Result;
@@ -110,8 +110,7 @@ impl Values for WholeNumbers {
             Width::ProlepticDays(context)
                 if values.iter().any(|day| *day < FIRST_SHARED_DAY.into()) =>
             {
-                let to_hybrid = Adjustment::Orc(OrcAdjustment::HybridDays, Zones::default());
-                context.calendars.adjust(&to_hybrid, &mut values)?;
+                context.calendars.adjust(&OrcAdjustment::HybridDays.in_jvms_zone(), &mut values)?;
             }
             _ => {}
         }

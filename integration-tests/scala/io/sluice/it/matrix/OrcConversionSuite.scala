@@ -2,6 +2,8 @@ package io.sluice.it.matrix
 
 import java.sql.Timestamp
 
+import scala.util.Random
+
 import org.apache.orc.CompressionKind
 
 import io.sluice.it.{OrcFiles, SluiceSuite}
@@ -38,7 +40,7 @@ class OrcConversionSuite extends SluiceSuite {
   }
 
   private val Mild =
-    "0|1|-1|+7|007|127|-129|40000|0.5|-0.5|-0.0004|2.345|-99.995|1e3|1.| 2|1d|0x1p3|١٢|x||NaN|1700000000.25"
+    "0|1|-1|+7|007|127|-129|40000|0.5|-0.5|-0.0004|2.345|-99.995|1e3|1.|.5|+.5E+1|1e|.|-|1-2| 2|1d|0x1p3|١٢|x||NaN|1700000000.25"
       .split('|')
       .toSeq
   private val Extreme = Mild ++ Seq(
@@ -76,6 +78,31 @@ class OrcConversionSuite extends SluiceSuite {
       checkAll(mild, "timestamp_ntz", Numbers)
       checkAll(mild, "binary", Seq("text", "bytes"))
     }
+  }
+
+  test("random times, and their texts and seconds, convert as in Spark in any zone") {
+    val random = new Random(11)
+    def digits(most: Int) = f"${random.nextInt(most)}%02d"
+    def fraction = "." + Seq.fill(random.nextInt(11))(random.nextInt(10)).mkString
+    val years = Seq("1582", "1599", "1600", "1883", "1900", "1969", "1970", "2024", "2100", "9999")
+    val days =
+      Seq.fill(1500)(s"${years(random.nextInt(years.size))}-${digits(14)}-${digits(33)}") ++
+        Seq.fill(200)(Seq("2021-03-14", "2021-11-07", "9999-12-31", "1600-01-01")).flatten
+    val rows = days.map { day =>
+      val time = s"$day ${digits(25)}:${digits(61)}:${digits(61)}"
+      (day, if (random.nextBoolean()) time else time + fraction, s"${random.nextInt()}$fraction")
+    }
+    spark.createDataFrame(rows).toDF("day", "time", "seconds").createOrReplaceTempView("texts")
+    for (zone <- Seq("America/Los_Angeles", "Europe/Amsterdam", "GMT+05:45"))
+      OrcFiles.inZone(zone)(withClue(zone) {
+        val path =
+          write("""select *, try_cast(day as date) d, try_cast(time as timestamp) t, double(seconds) f,
+          |  cast(seconds as decimal(21, 10)) wide, cast(seconds as decimal(14, 3)) small from texts""".stripMargin)
+        checkAll(path, "timestamp", Seq("day", "time", "f", "wide", "small"))
+        checkAll(path, "date", Seq("day", "time"))
+        checkAll(path, "string", Seq("d", "t", "f", "wide", "small"))
+        checkAll(path, "double", Seq("seconds", "day"))
+      })
   }
 
   test("a filter sees the NULLs that a conversion makes, whatever the statistics say") {

@@ -1,97 +1,109 @@
 package io.sluice.spark.jni;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import java.io.IOException;
 import java.math.BigDecimal;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeParseException;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Objects;
 import java.util.TimeZone;
+import java.util.function.Supplier;
 import org.apache.hadoop.hive.common.type.HiveDecimal;
 import org.apache.orc.impl.DateUtils;
 import org.apache.orc.impl.SerializationUtils;
 
 /** The native library's {@code Routine}s, for one batch. Dates and times are in the hybrid calendar. */
 final class OrcTexts {
-  private static final ObjectMapper JSON = new ObjectMapper();
-
   private final TimeZone zone = TimeZone.getDefault();
   private final ZoneId zoneId = ZoneId.systemDefault();
   private final DateTimeFormatter format = DateUtils.getTimeFormat(false, false).withZone(zoneId);
+  private final ByteBuffer question;
 
-  private OrcTexts() {}
+  private OrcTexts(byte[] question) {
+    this.question = ByteBuffer.wrap(question);
+  }
 
-  static byte[] rewrite(byte[] question) throws IOException {
-    JsonNode asked = JSON.readTree(question);
-    String routine = asked.get("routine").textValue();
-    OrcTexts texts = new OrcTexts();
-    List<String> answers = new ArrayList<>();
-    for (JsonNode text : asked.get("texts")) {
+  /** In the layouts of the native library's {@code Calendars::rewrite}. */
+  static byte[] rewrite(String routine, int count, byte[] question) {
+    Supplier<byte[]> next = new OrcTexts(question).routine(routine);
+    byte[][] answers = new byte[count][];
+    int bytes = Integer.BYTES * count;
+    for (int i = 0; i < count; i++) {
       try {
-        answers.add(Objects.toString(texts.answer(routine, text.textValue()), null));
+        answers[i] = next.get();
       } catch (NumberFormatException | DateTimeParseException notOfTheType) {
-        answers.add(null);
+        answers[i] = null;
+      }
+      bytes = Math.addExact(bytes, answers[i] == null ? 0 : answers[i].length);
+    }
+    ByteBuffer reply = ByteBuffer.allocate(bytes);
+    for (byte[] answer : answers) {
+      if (answer == null) {
+        reply.putInt(-1);
+      } else {
+        reply.putInt(answer.length).put(answer);
       }
     }
-    return JSON.writeValueAsBytes(answers);
+    return reply.array();
   }
 
-  private Object answer(String routine, String text) {
-    switch (routine) {
+  private Supplier<byte[]> routine(String name) {
+    switch (name) {
       case "ParseLong":
-        return Long.parseLong(text);
+        return () -> text(Long.parseLong(nextText()));
       case "ParseDouble":
-        return Double.parseDouble(text);
+        return () -> text(Double.parseDouble(nextText()));
       case "ParseDecimal":
-        return HiveDecimal.create(text);
+        return () -> text(HiveDecimal.create(nextText()));
       case "ParseDate":
-        return DateUtils.parseDate(text, false);
+        return () -> number(DateUtils.parseDate(nextText(), false));
       case "ParseTimestamp":
-        Instant parsed = Instant.from(format.parse(text));
-        return micros(parsed.toEpochMilli(), parsed.getNano());
-      case "PrintDouble":
-        return text.equals("NaN") ? null : Double.valueOf(text);
-      case "PrintDate":
-        return DateUtils.printDate(Integer.parseInt(text), false);
-      case "PrintTimestamp":
-        return instant(text).atZone(zoneId).format(format);
-      case "DoubleToTimestamp":
-        return ofDouble(1000 * SerializationUtils.convertFromUtc(zone, Double.parseDouble(text)));
+        return () -> {
+          Instant parsed = Instant.from(format.parse(nextText()));
+          return number(OrcTimes.micros(parsed.toEpochMilli(), parsed.getNano()));
+        };
       case "DecimalToTimestamp":
-        return ofDecimal(text);
+        return () -> number(ofDecimal(new BigDecimal(nextText())));
+      case "PrintDouble":
+        return () -> {
+          double value = question.getDouble();
+          return Double.isNaN(value) ? null : text(Double.toString(value));
+        };
+      case "PrintDate":
+        return () -> text(DateUtils.printDate((int) question.getLong(), false));
+      case "PrintTimestamp":
+        return () -> {
+          Instant time = Instant.ofEpochSecond(question.getLong(), question.getLong());
+          return text(time.atZone(zoneId).format(format));
+        };
       default:
-        throw new IllegalStateException("No routine is called " + routine);
+        throw new IllegalStateException("No routine is called " + name);
     }
   }
 
-  private static Long ofDouble(double exactMillis) {
-    long millis = Math.round(exactMillis);
-    boolean fits = Math.abs(exactMillis) <= Long.MAX_VALUE && millis < 0 == exactMillis < 0;
-    return fits ? micros(millis, (int) Math.floorMod(millis, 1000L) * 1_000_000) : null;
+  private String nextText() {
+    byte[] bytes = new byte[question.getInt()];
+    question.get(bytes);
+    return new String(bytes, StandardCharsets.UTF_8);
   }
 
-  private Long ofDecimal(String seconds) {
-    long whole = new BigDecimal(seconds).longValue();
+  private static byte[] text(Object value) {
+    return value == null ? null : value.toString().getBytes(StandardCharsets.UTF_8);
+  }
+
+  private static byte[] number(Number value) {
+    return value == null ? null : ByteBuffer.allocate(Long.BYTES).putLong(value.longValue()).array();
+  }
+
+  private Long ofDecimal(BigDecimal seconds) {
+    long whole = seconds.longValue();
     if (whole < Instant.MIN.getEpochSecond() || whole > Instant.MAX.getEpochSecond()) {
       return null;
     }
-    Instant time = instant(seconds);
-    return micros(SerializationUtils.convertFromUtc(zone, time.toEpochMilli()), time.getNano());
-  }
-
-  private static Instant instant(String seconds) {
-    BigDecimal exact = new BigDecimal(seconds);
-    long nanos = exact.remainder(BigDecimal.ONE).movePointRight(9).longValue();
-    return Instant.ofEpochSecond(exact.longValue(), nanos);
-  }
-
-  /** As Spark takes them from a {@code java.sql.Timestamp}, which it may overflow. */
-  private static Long micros(long millis, int nanos) {
-    return Math.multiplyExact(Math.floorDiv(millis, 1000L), 1_000_000L) + nanos / 1000;
+    long nanos = seconds.subtract(new BigDecimal(seconds.toBigInteger())).movePointRight(9).longValue();
+    Instant time = Instant.ofEpochSecond(whole, nanos);
+    long millis = SerializationUtils.convertFromUtc(zone, time.toEpochMilli());
+    return OrcTimes.micros(millis, time.getNano());
   }
 }

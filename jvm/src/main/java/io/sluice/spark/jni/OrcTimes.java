@@ -1,7 +1,10 @@
 package io.sluice.spark.jni;
 
 import java.time.Instant;
+import java.time.LocalDateTime;
 import java.time.ZoneId;
+import java.time.ZoneOffset;
+import java.time.zone.ZoneRules;
 import java.util.Arrays;
 import java.util.Calendar;
 import java.util.GregorianCalendar;
@@ -51,9 +54,42 @@ final class OrcTimes {
   static void fromSeconds(long[] values, String unusedZone, boolean readsInUtc) {
     TimeZone reader = reader(readsInUtc);
     for (int i = 0; i < values.length; i++) {
-      long millis = SerializationUtils.convertFromUtc(reader, values[i] * 1000);
-      values[i] = Math.multiplyExact(Math.floorDiv(millis, 1000L), 1_000_000L);
+      values[i] = micros(SerializationUtils.convertFromUtc(reader, values[i] * 1000), 0);
     }
+  }
+
+  static void fromDoubles(long[] values, String unusedZone, boolean readsInUtc) {
+    TimeZone reader = reader(readsInUtc);
+    for (int i = 0; i < values.length; i++) {
+      double exact =
+          1000 * SerializationUtils.convertFromUtc(reader, Double.longBitsToDouble(values[i]));
+      long millis = Math.round(exact);
+      boolean fits = Math.abs(exact) <= Long.MAX_VALUE && millis < 0 == exact < 0;
+      int nanos = (int) Math.floorMod(millis, 1000L) * 1_000_000;
+      values[i] = fits ? micros(millis, nanos) : Long.MIN_VALUE;
+    }
+  }
+
+  static void toPrinted(long[] seconds, String unusedZone, boolean readsInUtc) {
+    ZoneRules rules = reader(readsInUtc).toZoneId().getRules();
+    for (int i = 0; i < seconds.length; i++) {
+      seconds[i] += rules.getOffset(Instant.ofEpochSecond(seconds[i])).getTotalSeconds();
+    }
+  }
+
+  static void fromParsed(long[] micros, String unusedZone, boolean readsInUtc) {
+    ZoneRules rules = reader(readsInUtc).toZoneId().getRules();
+    for (int i = 0; i < micros.length; i++) {
+      long seconds = Math.floorDiv(micros[i], 1_000_000L);
+      // Where the clocks change, this is the offset before, as in any parsed time.
+      ZoneOffset offset = rules.getOffset(LocalDateTime.ofEpochSecond(seconds, 0, ZoneOffset.UTC));
+      micros[i] -= offset.getTotalSeconds() * 1_000_000L;
+    }
+  }
+
+  /** As Spark takes them from a {@code java.sql.Timestamp}, which it may overflow. */
+  static long micros(long millis, int nanos) {
+    return Math.multiplyExact(Math.floorDiv(millis, 1000L), 1_000_000L) + nanos / 1000;
   }
 
   static void toDays(long[] values, String unusedZone, boolean readsInUtc) {
