@@ -8,7 +8,10 @@ use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer, OffsetBuffer
 
 use crate::error::{Error, Fault, Result};
 use crate::schema::DataType;
-use crate::{bits, limits};
+use crate::{bits, limits, memory};
+
+/// Three of the widest arrays: as decoded, spread among the nulls, and converted.
+const PEAK_SLOT_BYTES: usize = 48;
 
 /// What to read of one leaf.
 #[derive(Clone, Debug, Default)]
@@ -102,15 +105,17 @@ pub struct Room {
     /// The part of `used` that is pages, which their readers reserve.
     pinned: u64,
     most: u64,
+    slots: usize,
+    proven_slots: usize,
 }
 
 impl Room {
     pub fn of(bytes: u64) -> Self {
-        Self { used: 0, pinned: 0, most: bytes }
+        Self { used: 0, pinned: 0, most: bytes, slots: 0, proven_slots: usize::MAX }
     }
 
     pub fn unlimited() -> Self {
-        Self::of(u64::MAX)
+        Self { proven_slots: 0, ..Self::of(u64::MAX) }
     }
 
     pub fn used(&self) -> u64 {
@@ -124,6 +129,17 @@ impl Room {
     pub fn pin(&mut self, page_bytes: usize) -> Result<()> {
         self.pinned += page_bytes as u64;
         self.take(page_bytes)
+    }
+
+    /// A few bytes can describe a row too large for memory, so one that no limit bounds must show,
+    /// as it grows, that it will fit.
+    pub fn take_slots(&mut self, slots: usize, width: usize) -> Result<()> {
+        self.slots += slots;
+        if self.slots > self.proven_slots {
+            self.proven_slots = self.slots + self.slots / 4;
+            memory::prove(self.proven_slots, PEAK_SLOT_BYTES)?;
+        }
+        self.take(slots * width)
     }
 
     pub fn take(&mut self, bytes: usize) -> Result<()> {

@@ -13,3 +13,5 @@ pub const SCHEMA_DEPTH: usize = 250;
 pub const SCHEMA_PATH_BYTES: usize = 256 << 20;
 /// In one row, or in one page that is not PLAIN or dictionary keys.
 pub const VALUES: usize = 1 << 27;
+/// In one row, dictionary or page of deltas. For more, the system must show that it has the memory.
+pub const UNPROVEN_VALUES: usize = 1 << 22;

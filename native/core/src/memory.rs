@@ -13,6 +13,7 @@ use arrow_buffer::Buffer;
 use parking_lot::Mutex;
 
 use crate::error::{Error, Fault, Result};
+use crate::limits;
 use crate::metrics::{Metric, Metrics};
 
 const LEAST_BATCH_BYTES: u64 = 256 << 10;
@@ -47,6 +48,15 @@ pub fn buffer<T>(capacity: usize) -> Result<Vec<T>> {
 /// The same for a buffer that grows step by step.
 pub(crate) fn grow<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
     values.try_reserve(more).map_err(|_| lack_of::<T>(values.len().saturating_add(more)))
+}
+
+/// For sizes that a file gives to code that cannot fail softly, such as Arrow's: shows first that
+/// the memory is there to be had.
+pub(crate) fn prove(values: usize, bytes_each: usize) -> Result<()> {
+    if values > limits::UNPROVEN_VALUES {
+        std::hint::black_box(buffer::<u8>(values.saturating_mul(bytes_each))?);
+    }
+    Ok(())
 }
 
 fn lack_of<T>(values: usize) -> Error {

@@ -14,6 +14,9 @@ import org.apache.orc.OrcProto.{ColumnEncoding, Footer, PostScript, StripeFooter
 object OrcFiles {
   private lazy val hadoopConf = new Configuration()
 
+  /** The only list of its column, with this many NULLs. */
+  final case class NullElements(count: Int)
+
   /** Adds a file to `directory`, and returns the directory. A row, like a struct, is a Seq. */
   def write(
       directory: String,
@@ -49,6 +52,10 @@ object OrcFiles {
         val bytes = text.getBytes("UTF-8")
         column.setRef(row, bytes, 0, bytes.length)
       case (column: StructColumnVector, fields: Seq[_]) => fill(column.fields, row, fields)
+      case (column: ListColumnVector, NullElements(count)) =>
+        column.lengths(row) = count.toLong
+        column.child.isRepeating = true
+        fill(Array(column.child), 0, Seq(null))
       case other => throw new IllegalArgumentException(other.toString)
     }
 

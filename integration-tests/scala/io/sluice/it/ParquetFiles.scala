@@ -15,7 +15,7 @@ import org.apache.parquet.example.data.simple.SimpleGroup
 import org.apache.parquet.format.{ColumnMetaData, FileMetaData, Util}
 import org.apache.parquet.hadoop.example.ExampleParquetWriter
 import org.apache.parquet.io.api.Binary
-import org.apache.parquet.schema.MessageTypeParser
+import org.apache.parquet.schema.{MessageType, MessageTypeParser}
 
 /** Writes with parquet-java the files that Spark's writer cannot. */
 object ParquetFiles {
@@ -32,12 +32,34 @@ object ParquetFiles {
       directory: String,
       fields: String,
       rows: Seq[Seq[Any]],
-      configure: Builder => Builder = identity): String = {
+      configure: Builder => Builder = identity): String =
+    writeGroups(directory, fields, configure)(schema =>
+      rows.iterator.map(fill(new SimpleGroup(schema), _)))
+
+  /** One row, whose list of strings `id` has this many NULLs. */
+  def writeNullElements(directory: String, count: Int): String = {
+    val fields =
+      "required group id (LIST) { repeated group list { optional binary element (UTF8); } }"
+    writeGroups(directory, fields, identity) { schema =>
+      val row = new SimpleGroup(schema)
+      val element = new SimpleGroup(schema.getType(0).asGroupType.getType(0).asGroupType)
+      row.add(
+        0,
+        new SimpleGroup(schema.getType(0).asGroupType) {
+          override def getFieldRepetitionCount(field: Int) = count
+          override def getGroup(field: Int, index: Int) = element
+        })
+      Iterator(row)
+    }
+  }
+
+  private def writeGroups(directory: String, fields: String, configure: Builder => Builder)(
+      rows: MessageType => Iterator[Group]): String = {
     val schema = MessageTypeParser.parseMessageType(s"message file { $fields }")
     val file = new Path(directory, s"${UUID.randomUUID()}.parquet")
     val writer =
       configure(ExampleParquetWriter.builder(file).withConf(hadoopConf).withType(schema)).build()
-    try rows.foreach(row => writer.write(fill(new SimpleGroup(schema), row)))
+    try rows(schema).foreach(writer.write)
     finally writer.close()
     directory
   }

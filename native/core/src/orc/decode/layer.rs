@@ -23,6 +23,9 @@ use crate::orc::schema::Kind;
 use crate::orc::stripe::{Part, Stripe};
 use crate::schema::{INT_DIGITS, LONG_DIGITS};
 
+/// A damaged length then runs out of data before it runs out of memory.
+const PART_ENTRIES: usize = 1 << 20;
+
 pub enum Content {
     Struct,
     /// Of lists or maps, and those of the batch.
@@ -60,9 +63,18 @@ impl Layer {
 
     /// Adds entries to the batch, and returns how many the next layer has for them.
     pub fn read(&mut self, entries: usize, room: &mut Room) -> Result<usize> {
-        room.take(entries * if matches!(self.content, Content::Struct) { 0 } else { 8 })?;
         self.batch_entries += entries;
         check_count(self.batch_entries, "row")?;
+        let (mut left, mut below) = (entries, 0);
+        while left > PART_ENTRIES {
+            below += self.read_part(PART_ENTRIES, room)?;
+            left -= PART_ENTRIES;
+        }
+        Ok(below + self.read_part(left, room)?)
+    }
+
+    fn read_part(&mut self, entries: usize, room: &mut Room) -> Result<usize> {
+        room.take_slots(entries, if matches!(self.content, Content::Struct) { 0 } else { 8 })?;
         let values = match &mut self.present {
             Some(present) => present.read(entries, Some(&mut self.batch_present))?,
             None => entries,

@@ -128,7 +128,7 @@ impl<P: Plain> LeafReader<P> {
             };
             if fate == Rows::Read {
                 self.levels.len += levels;
-                room.take(levels * size_of::<P::Value>())?;
+                room.take_slots(levels, size_of::<P::Value>())?;
                 check_count(self.levels.len, "row")?;
                 self.values.read(&mut page.values, values, room)?;
             } else {

@@ -19,6 +19,7 @@ use super::delta_counts;
 use super::plain::PlainPage;
 use crate::bits::mask;
 use crate::error::{Error, Result};
+use crate::memory;
 use crate::parquet::page_header::Encoding;
 use crate::parquet::types::Physical;
 
@@ -56,6 +57,10 @@ impl Transcoded {
         };
         if !is_plausible {
             return Err(invalid(encoding, "its counts do not match its header"));
+        }
+        if matches!(encoding, Encoding::DeltaLengthByteArray | Encoding::DeltaByteArray) {
+            // The crate decodes all lengths at once: up to two for each value.
+            memory::prove(count, 2 * size_of::<i32>())?;
         }
         let page = ValuesOnly { bytes, encoding, count };
         let next_part = match physical {

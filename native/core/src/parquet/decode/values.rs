@@ -12,6 +12,7 @@ use super::transcode::Transcoded;
 use crate::arrays::spread;
 use crate::column::Room;
 use crate::error::{Error, Result};
+use crate::memory;
 
 /// The values of the page being read.
 pub enum PageValues {
@@ -88,6 +89,8 @@ impl<P: Plain> Values<P> {
     ) -> Result<()> {
         if self.dictionary.is_none() {
             let (page, count) = page()?;
+            // An array of it is a second copy.
+            memory::prove(count.min(page.len()), 2 * size_of::<P::Value>())?;
             let mut values = Vec::new();
             self.plain.read(&mut PlainPage::new(page.clone()), count, 0, &mut values)?;
             let page = if P::BORROWS { page } else { Buffer::default() };

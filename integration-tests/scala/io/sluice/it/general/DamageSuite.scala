@@ -17,6 +17,9 @@ abstract class AnyDamageSuite extends SluiceSuite {
   /** The writer's options for each of the sound files. */
   protected def layouts: Seq[Map[String, String]]
 
+  /** A directory with one row, whose list of strings `id` has this many NULLs. */
+  protected def writeNullElements(count: Int): String
+
   private val Rows =
     s"""select id, string(id % 40) k, sha2(string(id), 256) s, cast(id / 7 as decimal(30, 4)) d, id % 3 = 0 b,
       |  timestamp_seconds(id * 999) t, if(id % 9 = 0, null, array(named_struct('x', id / 2), null)) a,
@@ -69,6 +72,17 @@ abstract class AnyDamageSuite extends SluiceSuite {
     }
   }
 
+  test("a small file with a row too large for memory fails the query, and not the executor") {
+    val path = writeNullElements(1 << 27)
+    val refusal = ProcessMemory.capped(700)(refused(viaSluice(_.load(path))))
+    assertMentions(refusal.messages, "SLUICE_OUT_OF_MEMORY", path, "column id")
+  }
+
+  test("a row of millions of values is read where there is memory for it") {
+    val path = writeNullElements(6000000)
+    assert(check(_.load(path).selectExpr("size(id)", "id[5999999]")).rows.size == 1)
+  }
+
   protected def skipping(path: String): Query =
     _.option("ignoreCorruptFiles", true).schema("id long").load(path)
 
@@ -103,6 +117,9 @@ class OrcDamageSuite extends AnyDamageSuite {
         "orc.row.index.stride" -> "1000",
         "orc.bloom.filter.columns" -> "id")
 
+  override protected def writeNullElements(count: Int) =
+    OrcFiles.write(newPath(), "id:array<string>", Seq(Seq(OrcFiles.NullElements(count))))
+
   test("a dictionary too large for memory fails the query, and not the executor") {
     val file = dataFiles(write("select 'a' id")).head
     rewrite(file)(_ => OrcFiles.withEmptyEntries(1 << 27))
@@ -120,6 +137,9 @@ class DamageSuite extends AnyDamageSuite {
         "parquet.page.row.count.limit" -> "100",
         "parquet.bloom.filter.enabled#id" -> "true",
         "parquet.bloom.filter.expected.ndv#id" -> "400")
+
+  override protected def writeNullElements(count: Int) =
+    ParquetFiles.writeNullElements(newPath(), count)
 
   test("a lack of memory fails the query, even under ignoreCorruptFiles") {
     // A sound page whose values are followed by a hole of nearly 2 GiB.
