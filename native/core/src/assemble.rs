@@ -8,27 +8,29 @@ use arrow_array::{
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::DataType as ArrowType;
 
-use crate::column::{Column, Shape};
+use crate::column::{Column, Room, Shape};
 use crate::error::{Error, Result};
 use crate::literal::{Literal, literal_array};
 use crate::plan::{ShapeRef, Step};
-use crate::schema::child_field;
+use crate::schema::{child_field, slot_bytes};
 
 pub struct Parts<'a> {
     /// One per read of the plan.
     pub leaves: &'a [Column],
     /// Each row's position in the file.
     pub positions: &'a dyn Fn() -> Vec<i64>,
+    /// For the columns that no leaf gives.
+    pub room: &'a mut Room,
 }
 
 /// A struct array of `rows` rows, with one child per step.
-pub fn assemble(steps: &[Step], parts: &Parts, rows: usize) -> Result<ArrayRef> {
+pub fn assemble(steps: &[Step], parts: &mut Parts, rows: usize) -> Result<ArrayRef> {
     structure(steps, parts, rows, None)
 }
 
 fn structure(
     fields: &[Step],
-    parts: &Parts,
+    parts: &mut Parts,
     len: usize,
     nulls: Option<&NullBuffer>,
 ) -> Result<ArrayRef> {
@@ -38,14 +40,15 @@ fn structure(
 
 fn build(
     step: &Step,
-    parts: &Parts,
+    parts: &mut Parts,
     len: usize,
     parent_nulls: Option<&NullBuffer>,
 ) -> Result<ArrayRef> {
-    let shape_of = |shape: &ShapeRef| &parts.leaves[shape.read].shapes[shape.shape];
+    let leaves = parts.leaves;
+    let shape_of = |shape: &ShapeRef| &leaves[shape.read].shapes[shape.shape];
     let array = match step {
         Step::Leaf(read) => parts.leaves[*read].values.clone(),
-        Step::Fill { layout, value } => fill(layout, value, len, parent_nulls)?,
+        Step::Fill { layout, value } => fill(layout, value, len, parent_nulls, parts.room)?,
         Step::RowIndex => Arc::new(Int64Array::from((parts.positions)())),
         Step::Metadata(fields) => structure(fields, parts, len, None)?,
         Step::Struct { shape, fields } => {
@@ -77,7 +80,9 @@ fn fill(
     value: &Literal,
     len: usize,
     parent_nulls: Option<&NullBuffer>,
+    room: &mut Room,
 ) -> Result<ArrayRef> {
+    room.take_slots(len, slot_bytes(layout) + value.element_bytes(layout))?;
     if *value == Literal::Null {
         return Ok(new_null_array(layout, len));
     }

@@ -15,14 +15,18 @@ pub enum Mismatches {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Behaviours {
-    /// Reads a column as a wider type: int as bigint, a decimal at a larger scale, and so on.
+    /// Reads a column as a wider type: int as bigint, float as double, a decimal with more digits.
     pub widens_types: bool,
+    /// Also reads an integer as a double or a decimal, and a decimal at a larger scale.
+    pub widens_numbers: bool,
     /// Reads instants (INT96 and UTC timestamps) as `timestamp_ntz`.
     pub reads_instants_as_ntz: bool,
     /// A struct that has none of the requested fields keeps its own nulls. Otherwise it is NULL.
     pub keeps_struct_nulls: bool,
     /// Infers a group annotated VARIANT as `variant`.
     pub infers_variants: bool,
+    /// Reads such a group as nothing else.
+    pub refuses_variants_as_structs: bool,
     /// Looks for old calendars and Impala's time zones. Otherwise stored times are taken as they are.
     pub adjusts_times: bool,
     /// Reads 16 fixed bytes as a string by writing them as a UUID.
@@ -35,9 +39,11 @@ pub struct Behaviours {
 impl Behaviours {
     pub const ICEBERG: Self = Self {
         widens_types: true,
+        widens_numbers: false,
         reads_instants_as_ntz: true,
         keeps_struct_nulls: true,
         infers_variants: true,
+        refuses_variants_as_structs: false,
         adjusts_times: false,
         reads_uuids_as_text: true,
         mismatches: Mismatches::AreNotNative,
@@ -54,9 +60,11 @@ impl Behaviours {
         let version = (major, minor);
         Ok(Self {
             widens_types: version >= (4, 0),
+            widens_numbers: version >= (4, 0),
             reads_instants_as_ntz: version >= (4, 0),
             keeps_struct_nulls: version >= (4, 1) && !settings.null_struct_if_all_fields_missing,
-            infers_variants: version >= (4, 1),
+            infers_variants: version >= (4, 1) && !settings.ignore_variant_annotation,
+            refuses_variants_as_structs: version >= (4, 1) && !settings.ignore_variant_annotation,
             adjusts_times: true,
             reads_uuids_as_text: false,
             mismatches: Mismatches::FailWhenDecoded,

@@ -22,6 +22,8 @@ pub struct ColumnRequest {
     /// Whether a batch that is wholly dictionary-encoded should come as keys and a dictionary. A
     /// reader for which that costs nothing may do so anyway.
     pub keep_keys: bool,
+    /// Whether to pass over rows one by one, even where an index could jump.
+    pub ignores_index: bool,
     /// Absent if only the shapes are wanted.
     pub read_as: Option<DataType>,
 }

@@ -4,6 +4,8 @@ use serde::Serialize;
 
 use crate::host::Thrown;
 
+const IGNORE_VARIANTS: &str = "spark.sql.parquet.ignoreVariantAnnotation";
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong. The JVM maps each kind to the exception that Spark's own reader would throw,
@@ -16,7 +18,9 @@ pub enum Fault {
     /// The storage failed, which says nothing about the file.
     #[error("{0}")]
     Storage(String),
-    #[error("the file was replaced while it was being read. Run the query again")]
+    #[error(
+        "the file was replaced while it was being read, or was written to. Run the query again"
+    )]
     Replaced,
     #[error("the task was killed")]
     Killed,
@@ -31,6 +35,10 @@ pub enum Fault {
     /// One kind of timestamp is read as the other, which Spark refuses in ORC.
     #[error("timestamp and timestamp_ntz cannot be read as each other")]
     TimestampKind { as_ntz: bool },
+    #[error(
+        "a variant cannot be read as {0}. Read it as variant, or set {IGNORE_VARIANTS} to true"
+    )]
+    VariantAsStruct(String),
     #[error("the name {name} matches {matches}")]
     AmbiguousName { name: String, matches: String },
     #[error("the field id {id} matches {matches}")]
@@ -64,6 +72,14 @@ pub enum Fault {
     Bug(String),
 }
 
+/// For statistics and indexes, without which a file can still be read.
+pub fn unless_corrupt<T>(read: Result<T>) -> Result<Option<T>> {
+    match read {
+        Err(error) if error.is_corrupt() => Ok(None),
+        read => read.map(Some),
+    }
+}
+
 /// A fault and where it happened. Callers add the place on the way out, so success pays nothing.
 #[derive(Debug, Serialize)]
 pub struct Error(Box<Located>);
@@ -91,6 +107,10 @@ impl Error {
 
     pub fn fault(&self) -> &Fault {
         &self.0.fault
+    }
+
+    pub fn is_corrupt(&self) -> bool {
+        matches!(self.0.fault, Fault::Corrupt(_))
     }
 
     /// While the JVM's exception is pending, the only thing left to do is return.

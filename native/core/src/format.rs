@@ -70,7 +70,22 @@ pub struct Summary {
     pub are_bounds_values: bool,
 }
 
-/// An open file whose footer has been read.
+impl Summary {
+    pub fn unknown(rows: Range<usize>) -> Self {
+        Self { rows, nulls: None, bounds: None, may_omit_nan: true, are_bounds_values: false }
+    }
+}
+
+/// What Spark's own reader skips by, in one leaf. A writer that is not trusted is believed that far.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SparkPushdown {
+    pub comparisons: bool,
+    pub prefixes: bool,
+    pub dictionaries: bool,
+}
+
+/// An open file whose footer has been read. Statistics and indexes that are damaged, or that
+/// contradict themselves, count as absent.
 pub trait DataFile: Send {
     /// The top-level fields.
     fn fields(&self) -> &[Node];
@@ -85,6 +100,11 @@ pub trait DataFile: Send {
 
     /// The same for bounds and bloom keys. None if they say nothing about values of that type.
     fn order(&self, leaf: usize, requested: &DataType) -> Option<Vec<Conversion>>;
+
+    /// Whether its writer's statistics and indexes are known to be right.
+    fn is_trusted(&self) -> bool;
+
+    fn spark_pushdown(&self, leaf: usize, requested: &DataType) -> SparkPushdown;
 
     /// The kinds of evidence, from the cheapest up.
     fn skipping_order(&self) -> [Skipping; 4];

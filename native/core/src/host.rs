@@ -20,8 +20,19 @@ pub struct Host {
 pub struct Version {
     pub size: u64,
     pub tag: String,
+    /// The server's entity tag, by which the two routes can tell that they see the same version.
+    pub etag: Option<String>,
     /// False while a later file could still get the same tag, as it can from a coarse clock.
     pub is_settled: bool,
+}
+
+impl Version {
+    /// Hadoop's connectors drop the quotes around an entity tag.
+    pub fn has_etag_of(&self, other: &Self) -> bool {
+        let etags = self.etag.as_ref().zip(other.etag.as_ref());
+        self.size == other.size
+            && etags.is_some_and(|(a, b)| a.trim_matches('"') == b.trim_matches('"'))
+    }
 }
 
 /// A file behind Hadoop's `FileSystem`. Every call may block, and any thread may make it.

@@ -32,6 +32,11 @@ impl Key {
         }
     }
 
+    /// Whether bounds contradict themselves.
+    pub fn are_crossed((min, max): &(Literal, Literal)) -> bool {
+        Self::of(min) > Self::of(max)
+    }
+
     /// Zero for bytes: a column's keys are all of one kind.
     pub fn number(&self) -> i128 {
         if let Self::Number(number) = self { *number } else { 0 }

@@ -23,6 +23,7 @@ pub mod format;
 pub mod host;
 mod infer;
 mod key;
+pub mod layout;
 mod limits;
 mod literal;
 pub mod memory;
@@ -40,6 +41,7 @@ pub mod storage;
 mod task;
 mod varint;
 mod window;
+mod writers;
 
 pub use scan::Scan;
 pub use task::Task;

@@ -12,6 +12,7 @@ use serde::Deserialize;
 
 use crate::assemble::{list_array, struct_array};
 use crate::error::{Error, Result};
+use crate::schema::slot_bytes;
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(rename_all = "camelCase")]
@@ -47,6 +48,22 @@ impl Literal {
 
     pub fn bytes(&self) -> Option<&[u8]> {
         if let Self::Bytes(bytes) = self { Some(bytes) } else { None }
+    }
+
+    /// What the elements of the lists in it take, in an array of this layout.
+    pub fn element_bytes(&self, layout: &ArrowType) -> usize {
+        let children = self.children().iter();
+        match layout {
+            ArrowType::List(element) => {
+                let layout = element.data_type();
+                children.map(|child| slot_bytes(layout) + child.element_bytes(layout)).sum()
+            }
+            ArrowType::Struct(fields) => children
+                .zip(fields)
+                .map(|(child, field)| child.element_bytes(field.data_type()))
+                .sum(),
+            _ => 0,
+        }
     }
 
     fn children(&self) -> &[Literal] {

@@ -205,6 +205,10 @@ impl Reservation {
         self.bytes
     }
 
+    pub fn grow(&mut self, bytes: u64) {
+        self.resize(self.bytes + bytes);
+    }
+
     pub fn resize(&mut self, bytes: u64) {
         let change = bytes.wrapping_sub(std::mem::replace(&mut self.bytes, bytes));
         if change != 0 {

@@ -17,6 +17,7 @@ pub enum Metric {
     PagesDecompressed,
     RowsDecoded,
     RowsDeleted,
+    RowsFiltered,
     RowsReturned,
     WaitMicros,
     DecodeMicros,
@@ -29,7 +30,7 @@ pub enum Metric {
 }
 
 /// In the order of [`Metric`].
-pub const LABELS: [&str; 21] = [
+pub const LABELS: [&str; 22] = [
     "bytes read natively",
     "splits read natively",
     "row groups skipped by statistics",
@@ -42,6 +43,7 @@ pub const LABELS: [&str; 21] = [
     "pages decompressed",
     "rows decoded",
     "rows dropped as deleted",
+    "rows dropped by the filter",
     "rows returned",
     "I/O wait, microseconds",
     "decode time, microseconds",

@@ -90,7 +90,14 @@ pub struct Settings {
     pub int96_as_timestamp: bool,
     pub infer_timestamp_ntz: bool,
     pub nanos_as_long: bool,
+    pub ignore_variant_annotation: bool,
     pub skipping: Vec<Skipping>,
+    /// False if the user has narrowed Spark's own pushdown, so that it is no guide to what may be skipped.
+    pub has_default_pushdown: bool,
+    /// For a stream, whose count of input rows would fall with each further row that is skipped.
+    pub skips_only_as_spark: bool,
+    /// Spark's `aggregatePushdown`, by which the user vouches for the statistics.
+    pub aggregates_statistics: bool,
 }
 
 /// How much memory scans may hold, and how remote files are fetched.
@@ -99,29 +106,58 @@ pub struct Settings {
 pub struct StorageSettings {
     /// For all scans in the process together.
     pub memory_bytes: u64,
-    pub retries: usize,
-    /// After which a request counts as stalled.
-    pub timeout_millis: u64,
+    /// These two are absent unless the user has set them, and Hadoop's settings then have the last word.
+    pub retries: Option<usize>,
+    pub timeout_millis: Option<u64>,
     pub caches_footers: bool,
 }
 
 impl StorageSettings {
-    pub const FIRST_PAUSE: Duration = Duration::from_millis(50);
-    pub const LONGEST_PAUSE: Duration = Duration::from_secs(15);
-
+    /// After which a request counts as stalled.
     pub fn timeout(&self) -> Duration {
-        Duration::from_millis(self.timeout_millis)
+        Duration::from_millis(self.timeout_millis.unwrap_or(30_000))
     }
 
-    /// After which a request is not tried again.
-    pub fn patience(&self) -> Duration {
-        (self.timeout() * 10).max(Duration::from_secs(60))
+    pub fn retry_policy(&self) -> RetryPolicy {
+        RetryPolicy {
+            retries: self.retries.unwrap_or(8),
+            first_pause_millis: 50,
+            longest_pause_millis: 15_000,
+            patience_millis: (self.timeout().as_millis() as u64).saturating_mul(10).max(60_000),
+        }
     }
 }
 
 impl Default for StorageSettings {
     fn default() -> Self {
-        Self { memory_bytes: 192 << 20, retries: 8, timeout_millis: 30_000, caches_footers: true }
+        Self { memory_bytes: 192 << 20, retries: None, timeout_millis: None, caches_footers: true }
+    }
+}
+
+/// Pauses about double from the first to the longest.
+#[derive(Clone, Copy, Deserialize, Eq, Hash, PartialEq)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct RetryPolicy {
+    pub retries: usize,
+    pub first_pause_millis: u64,
+    pub longest_pause_millis: u64,
+    /// After which a request is not tried again.
+    #[serde(skip, default = "RetryPolicy::endless")]
+    pub patience_millis: u64,
+}
+
+impl RetryPolicy {
+    fn endless() -> u64 {
+        u64::MAX
+    }
+
+    pub fn at_least(self, other: Self) -> Self {
+        Self {
+            retries: self.retries.max(other.retries),
+            first_pause_millis: self.first_pause_millis.max(other.first_pause_millis),
+            longest_pause_millis: self.longest_pause_millis.max(other.longest_pause_millis),
+            patience_millis: self.patience_millis.max(other.patience_millis),
+        }
     }
 }
 
@@ -133,6 +169,12 @@ pub enum Skipping {
     Dictionaries,
     Blooms,
     Pages,
+}
+
+impl Settings {
+    pub fn uses(&self, method: Skipping) -> bool {
+        self.skipping.contains(&method)
+    }
 }
 
 impl Default for Settings {
@@ -151,6 +193,10 @@ impl Default for Settings {
             int96_as_timestamp: true,
             infer_timestamp_ntz: true,
             nanos_as_long: false,
+            ignore_variant_annotation: false,
+            has_default_pushdown: true,
+            skips_only_as_spark: false,
+            aggregates_statistics: false,
             skipping: vec![
                 Skipping::Statistics,
                 Skipping::Dictionaries,
@@ -229,6 +275,8 @@ pub struct Object {
     pub key: String,
     /// Whether the native client's failure is final, and Hadoop gets no try.
     pub is_forced: bool,
+    /// What Hadoop's connector is set to, which a forced client must then match.
+    pub hadoop_retries: RetryPolicy,
 }
 
 /// In the keys of `object_store`. It is not `Debug`, so that no message can show the secrets.

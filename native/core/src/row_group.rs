@@ -7,13 +7,14 @@ use arrow_buffer::BooleanBuffer;
 
 use crate::assemble::{Parts, assemble};
 use crate::batch_size::BatchSize;
-use crate::column::{ColumnReader, Room};
+use crate::column::{ColumnReader, ColumnRequest, Room};
 use crate::error::{Fault, Result};
 use crate::filter::{Filter, Ranges, RowFilter, Skipper};
 use crate::format::{DataFile, RowGroup};
 use crate::metrics::Metric;
-use crate::plan::{LeafRead, ReadPlan};
+use crate::plan::{LeafRead, ReadPlan, Step};
 use crate::scan::Context;
+use crate::schema::slot_bytes;
 use crate::selection::Selection;
 use crate::window::Window;
 
@@ -22,25 +23,26 @@ pub struct GroupReader {
     /// One per read of the plan.
     readers: Vec<Box<dyn ColumnReader>>,
     candidates: Ranges,
-    /// Absent if every row is known to be kept.
     filter: Option<RowFilter>,
     next_row: usize,
     size: BatchSize,
+    /// Set at the first sign of damage, which a false index could have caused.
+    ignores_indexes: bool,
 }
 
 impl GroupReader {
-    /// `conjuncts` are those of the plan that the statistics leave undecided.
-    pub fn open(skipper: &Skipper, conjuncts: &[Filter], hints: &[Filter]) -> Result<Self> {
+    /// Rows that `skipped_by` cannot keep are not decoded.
+    pub fn open(skipper: &Skipper, plan: &ReadPlan, skipped_by: &Filter) -> Result<Self> {
         let Skipper { file, group, reads, context, group_bytes } = *skipper;
-        let mut readers = open_columns(file, group, reads)?;
-        let filter = (!conjuncts.is_empty()).then(|| RowFilter::new(conjuncts));
-        let candidates =
-            skipper.candidates(&Filter::All([conjuncts, hints].concat()), &mut readers)?;
+        let readers = reads.iter().map(|read| open_column(file, group, read, false));
+        let mut readers = readers.collect::<Result<Vec<_>>>()?;
+        let filter = (!plan.conjuncts.is_empty()).then(|| RowFilter::new(&plan.conjuncts, context));
+        let candidates = skipper.candidates(skipped_by, &mut readers)?;
         // Dictionary keys take less room in pages than their values do in arrays.
-        let slots = reads.iter().map(|read| read.layout.primitive_width().unwrap_or(16).max(8));
-        let row_bytes = (group_bytes / group.rows.max(1) as u64).max(slots.sum::<usize>() as u64);
+        let row_bytes =
+            (group_bytes / group.rows.max(1) as u64).max(array_bytes_per_row(plan) as u64);
         let size = BatchSize::new(row_bytes, context);
-        Ok(Self { group, readers, candidates, filter, next_row: 0, size })
+        Ok(Self { group, readers, candidates, filter, next_row: 0, size, ignores_indexes: false })
     }
 
     /// The rows that it will decode.
@@ -70,27 +72,32 @@ impl GroupReader {
         let first = self.group.first_row.saturating_add(ahead.start as u64);
         let live = selection.and_then(|rows| rows.kept(first..first.checked_add(len as u64)?));
         let deleted = live.as_ref().map_or(0, |live| len - live.count_set_bits());
-        match self.read(ahead.start..ahead.start + len, live, plan, context, &mut room) {
-            Err(error) if *error.fault() == Fault::BatchOverflow => {
-                self.size.note_overflow(len);
-                // Readers only go forwards.
-                self.readers = open_columns(file, self.group, &plan.reads)?;
-                Ok(None)
-            }
-            batch => {
+        match self.read(ahead.start..ahead.start + len, live, file, plan, context, &mut room) {
+            Ok(batch) => {
                 self.next_row = ahead.start + len;
                 self.size.note_batch(&room, context);
+                let kept = batch.as_ref().map_or(0, |batch| batch.len());
                 context.metrics.add(Metric::RowsDecoded, len as u64);
                 context.metrics.add(Metric::RowsDeleted, deleted as u64);
-                batch
+                context.metrics.add(Metric::RowsFiltered, (len - deleted - kept) as u64);
+                return Ok(batch);
             }
+            Err(error) if *error.fault() == Fault::BatchOverflow => self.size.note_overflow(len),
+            Err(error) if error.is_corrupt() && !self.ignores_indexes => {
+                self.ignores_indexes = true;
+                self.candidates = Ranges::first_rows(self.group.rows);
+            }
+            Err(error) => return Err(error),
         }
+        // Readers only go forwards.
+        self.reopen(0..plan.reads.len(), file, plan).map(|()| None)
     }
 
     fn read(
         &mut self,
         rows: Range<usize>,
         live: Option<BooleanBuffer>,
+        file: &dyn DataFile,
         plan: &ReadPlan,
         context: &Context,
         room: &mut Room,
@@ -104,22 +111,46 @@ impl GroupReader {
         };
         let survivors = window.survivors(kept);
         if survivors.len == 0 {
-            return Ok(None);
+            let damaged = window.damaged();
+            return self.reopen(damaged, file, plan).map(|()| None);
         }
+        window.check_tested(&survivors)?;
         let leaves = (0..plan.reads.len()).map(|read| window.output(read, &survivors));
         let leaves = leaves.collect::<Result<Vec<_>>>()?;
-        let parts = Parts { leaves: &leaves, positions: &|| window.positions(&survivors) };
-        assemble(&plan.columns, &parts, survivors.len).map(Some)
+        let mut parts = Parts { leaves: &leaves, positions: &|| survivors.positions(), room };
+        assemble(&plan.columns, &mut parts, survivors.len).map(Some)
+    }
+
+    fn reopen(
+        &mut self,
+        reads: impl IntoIterator<Item = usize>,
+        file: &dyn DataFile,
+        plan: &ReadPlan,
+    ) -> Result<()> {
+        for read in reads {
+            self.readers[read] =
+                open_column(file, self.group, &plan.reads[read], self.ignores_indexes)?;
+        }
+        Ok(())
     }
 }
 
-fn open_columns(
+/// For a row without lists.
+fn array_bytes_per_row(plan: &ReadPlan) -> usize {
+    let of_read = |read: &LeafRead| {
+        slot_bytes(&read.layout).max(8) * if read.conversions.is_empty() { 1 } else { 2 }
+    };
+    let of_constant =
+        |step: &Step| if let Step::Fill { layout, .. } = step { slot_bytes(layout) } else { 0 };
+    plan.reads.iter().map(of_read).chain(plan.columns.iter().map(of_constant)).sum()
+}
+
+fn open_column(
     file: &dyn DataFile,
     group: RowGroup,
-    reads: &[LeafRead],
-) -> Result<Vec<Box<dyn ColumnReader>>> {
-    let open = |read: &LeafRead| {
-        file.open_column(group, &read.request).map_err(|error| error.in_column(&read.name))
-    };
-    reads.iter().map(open).collect()
+    read: &LeafRead,
+    ignores_index: bool,
+) -> Result<Box<dyn ColumnReader>> {
+    let request = ColumnRequest { ignores_index, ..read.request.clone() };
+    file.open_column(group, &request).map_err(|error| error.in_column(&read.name))
 }

@@ -216,6 +216,18 @@ impl DataType {
     }
 }
 
+/// What one slot of an array takes, without a list's elements or the bytes of a long string.
+pub fn slot_bytes(layout: &ArrowType) -> usize {
+    match layout {
+        ArrowType::Struct(fields) => {
+            1 + fields.iter().map(|field| slot_bytes(field.data_type())).sum::<usize>()
+        }
+        ArrowType::List(_) => size_of::<i32>(),
+        ArrowType::BinaryView => size_of::<u128>(),
+        other => other.primitive_width().unwrap_or(1),
+    }
+}
+
 fn struct_layout(children: impl IntoIterator<Item = ArrowType>) -> ArrowType {
     ArrowType::Struct(children.into_iter().map(child_field).collect())
 }

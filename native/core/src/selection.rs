@@ -26,6 +26,10 @@ impl Selection {
         Ok(Self { marked, keeps_marked })
     }
 
+    pub fn held_bytes(&self) -> usize {
+        self.marked.serialized_size()
+    }
+
     /// One bit for each of these positions in the file, or None if all are kept.
     pub fn kept(&self, rows: Range<u64>) -> Option<BooleanBuffer> {
         let len = (rows.end - rows.start) as usize;

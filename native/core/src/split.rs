@@ -11,8 +11,9 @@ use crate::error::{Error, Result};
 use crate::filter::{Filter, Ranges, Skipper};
 use crate::format::{DataFile, RowGroup};
 use crate::literal::Literal;
+use crate::memory::{Purpose, Reservation};
 use crate::metrics::Metric;
-use crate::plan::ReadPlan;
+use crate::plan::{LeafRead, ReadPlan};
 use crate::request::{Skipping, Split};
 use crate::row_group::GroupReader;
 use crate::scan::{Context, Scan};
@@ -21,6 +22,8 @@ use crate::storage::{Prefetch, Source};
 
 /// Spark can kill a task only between batches, so one comes after this many steps, even if empty.
 const STEPS_PER_BATCH: usize = 256;
+/// The request, the plan, the skipper and the row filter each have one.
+const COPIES_OF_FILTER: usize = 4;
 
 pub struct SplitReader {
     name: String,
@@ -35,9 +38,13 @@ pub struct SplitReader {
     current: Option<GroupReader>,
     rows_wanted: usize,
     aggregator: Option<Aggregator>,
+    /// The rest of a batch, for which the aggregator has not had room yet.
+    unaggregated: Option<ArrayRef>,
     /// Held back while the aggregates of the rows before it are returned, because Spark keeps
     /// those rows when it skips the rest of a corrupt file.
     failure: Option<Error>,
+    /// For the plan and the selection.
+    reservation: Reservation,
 }
 
 impl SplitReader {
@@ -48,7 +55,11 @@ impl SplitReader {
         let file = scan.open(split, source.clone())?;
         let plan = ReadPlan::new(query, split, file.as_ref(), context)?;
         let groups = file.row_groups(split.start..split.start.saturating_add(split.length))?;
-        let aggregator = query.aggregation.as_ref().map(|a| Aggregator::new(a, &query.schema));
+        let aggregator =
+            query.aggregation.as_ref().map(|a| Aggregator::new(a, &query.schema, &context.memory));
+        let filter_bytes: usize =
+            plan.conjuncts.iter().chain(&plan.hints).map(Filter::held_bytes).sum();
+        let bytes = COPIES_OF_FILTER * filter_bytes + plan.reads.len() * size_of::<LeafRead>();
         tracing::debug!(
             "reading {} leaves in {} row groups of {}",
             plan.reads.len(),
@@ -67,14 +78,18 @@ impl SplitReader {
             current: None,
             rows_wanted: query.limit.unwrap_or(usize::MAX),
             aggregator: aggregator.transpose()?,
+            unaggregated: None,
             failure: None,
+            reservation: context.memory.overdraw(Purpose::Other, bytes as u64),
         })
     }
 
     /// Before the first batch, for a split that has said that it drops rows.
     pub fn select_rows(&mut self, vector: &[u8], keeps_marked: bool) -> Result<()> {
         let selection = Selection::parse(vector, keeps_marked);
-        self.selection = Some(selection.map_err(|error| error.in_file(&self.name))?);
+        let selection = selection.map_err(|error| error.in_file(&self.name))?;
+        self.reservation.grow(selection.held_bytes() as u64);
+        self.selection = Some(selection);
         Ok(())
     }
 
@@ -101,6 +116,12 @@ impl SplitReader {
             if self.rows_wanted == 0 {
                 return Ok(None);
             }
+            if let Some(batch) = self.unaggregated.take() {
+                match self.aggregate(&batch)? {
+                    None => continue,
+                    full => return Ok(full),
+                }
+            }
             let Some(group) = self.current.as_mut().filter(|group| !group.is_done()) else {
                 self.current = None;
                 match self.groups.pop_front() {
@@ -116,23 +137,30 @@ impl SplitReader {
                 &self.context,
                 self.rows_wanted,
             )?;
-            let Some(batch) = batch else { continue };
-            let Some(aggregator) = &mut self.aggregator else {
+            if self.aggregator.is_some() {
+                self.unaggregated = batch;
+            } else if let Some(batch) = batch {
                 self.rows_wanted = self.rows_wanted.saturating_sub(batch.len());
                 return Ok(Some(batch));
-            };
-            aggregator.add(&batch)?;
-            if aggregator.is_full(self.context.memory.batch_allowance() as usize / 2) {
-                return aggregator.flush();
             }
         }
         struct_array(Vec::new(), None, 0).map(Some)
     }
 
+    /// The partial rows so far, if there is then no room for more.
+    fn aggregate(&mut self, batch: &ArrayRef) -> Result<Option<ArrayRef>> {
+        // Taken, so that one that has failed is not flushed.
+        let mut aggregator =
+            self.aggregator.take().ok_or_else(|| Error::bug("nothing aggregates"))?;
+        let most_bytes = self.context.memory.batch_allowance() as usize;
+        self.unaggregated = aggregator.add_some(batch, most_bytes)?;
+        let aggregator = self.aggregator.insert(aggregator);
+        if aggregator.is_full(most_bytes) { aggregator.flush() } else { Ok(None) }
+    }
+
     /// None if the footer gives all that is needed of the row group.
     fn open_group(&mut self, group: RowGroup) -> Result<Option<GroupReader>> {
         let skipper = Skipper::new(self.file.as_ref(), group, &self.plan.reads, &self.context)?;
-        let conjuncts = skipper.undecided(&self.plan.conjuncts)?;
         let prefetch = self.source.prefetch();
         if let Some(prefetch) = prefetch {
             prefetch.enter(group.index);
@@ -141,15 +169,16 @@ impl SplitReader {
             }
             self.announced = self.announced.saturating_sub(1);
         }
-        let results = self.results_in_footer(group, &conjuncts)?;
+        let results = self.results_in_footer(group)?;
         if let Some((aggregator, results)) = self.aggregator.as_mut().zip(results) {
             aggregator.add_results(results)?;
             self.context.metrics.add(Metric::GroupsAnsweredByFooter, 1);
             return Ok(None);
         }
-        let reader = GroupReader::open(&skipper, &conjuncts, &self.plan.hints)?;
+        let filter = Filter::All(self.selective(&skipper)?);
+        let reader = GroupReader::open(&skipper, &self.plan, &filter)?;
         if let Some(prefetch) = prefetch {
-            if skipper.may_keep_any(&Filter::All([&conjuncts[..], &self.plan.hints].concat()))? {
+            if skipper.may_keep_any(&filter)? {
                 self.context.fetcher.note_density(reader.candidates().count() * 2 > group.rows);
                 self.expect_rows(prefetch, group, reader.candidates())?;
             }
@@ -158,16 +187,18 @@ impl SplitReader {
         Ok(Some(reader))
     }
 
-    fn results_in_footer(
-        &self,
-        group: RowGroup,
-        conjuncts: &[Filter],
-    ) -> Result<Option<Vec<Literal>>> {
-        let keeps_all = conjuncts.is_empty() && self.selection.is_none();
+    fn selective(&self, skipper: &Skipper) -> Result<Vec<Filter>> {
+        skipper.selective(self.plan.conjuncts.iter().chain(&self.plan.hints))
+    }
+
+    fn results_in_footer(&self, group: RowGroup) -> Result<Option<Vec<Literal>>> {
+        let keeps_all = self.plan.conjuncts.is_empty() && self.selection.is_none();
         let Some(aggregator) = self.aggregator.as_ref().filter(|_| keeps_all) else {
             return Ok(None);
         };
-        let trusts_statistics = self.context.settings.skipping.contains(&Skipping::Statistics);
+        let settings = &self.context.settings;
+        let trusts_statistics =
+            settings.aggregates_statistics && settings.uses(Skipping::Statistics);
         aggregator.results_in_footer(self.file.as_ref(), group, &self.plan, trusts_statistics)
     }
 
@@ -188,10 +219,9 @@ impl SplitReader {
     /// only if that has lately failed to.
     fn announce(&self, prefetch: &dyn Prefetch, group: RowGroup) -> Result<()> {
         let skipper = Skipper::new(self.file.as_ref(), group, &self.plan.reads, &self.context)?;
-        let conjuncts = skipper.undecided(&self.plan.conjuncts)?;
-        let tests = [conjuncts.clone(), skipper.undecided(&self.plan.hints)?].concat();
+        let tests = self.selective(&skipper)?;
         let (is_filtered, filter) = (!tests.is_empty(), Filter::All(tests));
-        if !skipper.may_keep_any(&filter)? || self.results_in_footer(group, &conjuncts)?.is_some() {
+        if !skipper.may_keep_any(&filter)? || self.results_in_footer(group)?.is_some() {
             return Ok(());
         }
         if !is_filtered || self.context.fetcher.expects_density() {

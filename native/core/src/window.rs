@@ -3,16 +3,17 @@
 
 use std::ops::Range;
 
-use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
-use arrow_buffer::BooleanBuffer;
+use arrow_array::{ArrayRef, new_null_array};
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use arrow_schema::DataType as ArrowType;
 
 use crate::calendar::Calendars;
 use crate::column::{Column, ColumnReader, Room};
-use crate::convert::convert;
-use crate::error::Result;
+use crate::convert::{Conversion, convert, convert_values};
+use crate::error::{Error, Result};
 use crate::plan::{LeafRead, Use};
+use crate::schema::slot_bytes;
 
 /// Starting a run costs about as much as decoding this many rows and dropping them.
 const ROWS_PER_RUN: usize = 48;
@@ -26,7 +27,24 @@ pub struct Window<'a> {
     rows: Range<usize>,
     group_start: u64,
     /// The leaves that the filter has asked for, by read.
-    tested: Vec<Option<Column>>,
+    tested: Vec<Option<Tested>>,
+}
+
+enum Tested {
+    Read {
+        stored: Column,
+        converted: Option<Converted>,
+    },
+    /// Its reader must not be used again.
+    Damaged(Error),
+}
+
+/// Every row of a leaf, as Spark's values.
+#[derive(Clone)]
+pub struct Converted {
+    pub values: ArrayRef,
+    /// The rows whose values do not convert, if there are any. They are null in `values`.
+    pub failed: Option<BooleanBuffer>,
 }
 
 /// The surviving rows of a window.
@@ -34,7 +52,20 @@ pub struct Survivors {
     kept: Option<BooleanBuffer>,
     /// Within the row group. Absent if they are too scattered to read one by one.
     runs: Option<Vec<Range<usize>>>,
+    /// The position in the file of the window's first row.
+    first_position: u64,
     pub len: usize,
+}
+
+impl Survivors {
+    /// In the file.
+    pub fn positions(&self) -> Vec<i64> {
+        let position = |row| (self.first_position + row as u64) as i64;
+        match &self.kept {
+            None => (0..self.len).map(position).collect(),
+            Some(kept) => kept.set_indices().map(position).collect(),
+        }
+    }
 }
 
 impl<'a> Window<'a> {
@@ -46,69 +77,133 @@ impl<'a> Window<'a> {
         group_start: u64,
         rows: Range<usize>,
     ) -> Self {
-        Self { reads, calendars, readers, room, rows, group_start, tested: vec![None; reads.len()] }
+        let tested = reads.iter().map(|_| None).collect();
+        Self { reads, calendars, readers, room, rows, group_start, tested }
     }
 
     pub fn len(&self) -> usize {
         self.rows.len()
     }
 
-    /// Every row of a leaf, unconverted.
-    pub fn stored(&mut self, read: usize) -> Result<&Column> {
-        let column = match self.tested[read].take() {
-            Some(column) => column,
-            None => self.read(read, std::slice::from_ref(&self.rows.clone()))?,
-        };
-        Ok(self.tested[read].insert(column))
+    /// Every row of a leaf, unconverted. None if it is damaged.
+    pub fn tested(&mut self, read: usize) -> Result<Option<&Column>> {
+        if self.tested[read].is_none() {
+            self.tested[read] = Some(match self.read_all(read) {
+                Err(error) if error.is_corrupt() => Tested::Damaged(error),
+                stored => Tested::Read { stored: stored?, converted: None },
+            });
+        }
+        Ok(match &self.tested[read] {
+            Some(Tested::Read { stored, .. }) => Some(stored),
+            _ => None,
+        })
     }
 
-    /// Every row of a leaf, as Spark's values.
-    pub fn converted(&mut self, read: usize) -> Result<ArrayRef> {
-        let column = self.stored(read)?.clone();
-        let first = self.group_start + self.rows.start as u64;
-        Ok(self.convert(read, column, false, &|row| first + row as u64)?.values)
+    /// For a leaf that [`Self::tested`] has given.
+    pub fn converted(&mut self, read: usize) -> Result<Converted> {
+        let Some(Tested::Read { stored, converted }) = &mut self.tested[read] else {
+            return Err(Error::bug("a leaf was converted before it was read"));
+        };
+        if let Some(converted) = converted {
+            return Ok(converted.clone());
+        }
+        let leaf = &self.reads[read];
+        let values = ready_to_convert(&stored.values, leaf, self.room)?;
+        let (mut parts, mut failed) = (Vec::new(), BooleanBufferBuilder::new(values.len()));
+        convert_by_halves(&values, leaf, self.calendars, &mut parts, &mut failed)?;
+        let values = match &parts[..] {
+            [whole] => whole.clone(),
+            _ => arrow_select::concat::concat(&Vec::from_iter(parts.iter().map(AsRef::as_ref)))?,
+        };
+        let failed = Some(failed.finish()).filter(|failed| failed.count_set_bits() > 0);
+        Ok(converted.insert(Converted { values, failed }).clone())
+    }
+
+    /// The reads whose readers have failed.
+    pub fn damaged(&self) -> Vec<usize> {
+        let is_damaged = |read: &usize| matches!(self.tested[*read], Some(Tested::Damaged(_)));
+        (0..self.reads.len()).filter(is_damaged).collect()
+    }
+
+    /// Fails if the filter could not read a value of a row that has survived.
+    pub fn check_tested(&mut self, survivors: &Survivors) -> Result<()> {
+        for (read, tested) in self.tested.iter_mut().enumerate() {
+            match tested.take() {
+                Some(Tested::Damaged(error)) => return Err(error),
+                intact => *tested = intact,
+            }
+            let Some(Tested::Read {
+                stored,
+                converted: Some(Converted { failed: Some(failed), .. }),
+            }) = tested
+            else {
+                continue;
+            };
+            let is_kept = |row: &usize| survivors.kept.as_ref().is_none_or(|kept| kept.value(*row));
+            if let Some(row) = failed.set_indices().find(is_kept) {
+                let leaf = &self.reads[read];
+                let values = ready_to_convert(&stored.values.slice(row, 1), leaf, self.room)?;
+                let position = survivors.first_position + row as u64;
+                convert(
+                    Column { values, shapes: Vec::new() },
+                    &leaf.conversions,
+                    self.calendars,
+                    &|_| position,
+                )
+                .map_err(|error| error.in_column(&leaf.name))?;
+            }
+        }
+        Ok(())
     }
 
     pub fn survivors(&self, kept: Option<BooleanBuffer>) -> Survivors {
+        let first_position = self.group_start + self.rows.start as u64;
         let Some(bits) = &kept else {
-            return Survivors { kept, runs: Some(vec![self.rows.clone()]), len: self.len() };
+            return Survivors {
+                kept,
+                first_position,
+                runs: Some(vec![self.rows.clone()]),
+                len: self.len(),
+            };
         };
         let most = self.len() / ROWS_PER_RUN + 1;
         let in_group = |(start, end)| self.rows.start + start..self.rows.start + end;
         let runs: Vec<_> = bits.set_slices().take(most + 1).map(in_group).collect();
         let (len, runs) = (bits.count_set_bits(), Some(runs).filter(|runs| runs.len() <= most));
-        Survivors { kept, runs, len }
+        Survivors { kept, runs, first_position, len }
     }
 
-    /// The positions in the file of the surviving rows.
-    pub fn positions(&self, survivors: &Survivors) -> Vec<i64> {
-        let position = |row| (self.group_start + (self.rows.start + row) as u64) as i64;
-        match &survivors.kept {
-            None => (0..self.len()).map(position).collect(),
-            Some(kept) => kept.set_indices().map(position).collect(),
-        }
-    }
-
-    /// What the batch needs of a leaf. Values are converted only now, so a row that the filter
-    /// dropped can raise nothing.
+    /// What the batch needs of a leaf. A value in a row that the filter dropped raises nothing.
     pub fn output(&mut self, read: usize, survivors: &Survivors) -> Result<Column> {
-        let used = self.reads[read].used;
-        let mut column = match (self.tested[read].is_some(), &survivors.runs) {
-            _ if used == Use::FilterOnly => return Ok(Column::empty()),
-            (false, Some(runs)) => self.read(read, runs)?,
-            _ => {
-                let whole = self.stored(read)?;
-                match &survivors.kept {
-                    Some(kept) => whole.select(kept, used == Use::Values)?,
-                    None => whole.clone(),
-                }
-            }
+        let leaf = &self.reads[read];
+        let select = |whole: Column| match &survivors.kept {
+            Some(kept) => whole.select(kept, leaf.used == Use::Values),
+            None => Ok(whole),
         };
-        if used == Use::Values {
-            column =
-                self.convert(read, column, true, &|row| self.positions(survivors)[row] as u64)?;
+        let mut column = match (self.tested[read].take(), &survivors.runs) {
+            _ if leaf.used == Use::FilterOnly => return Ok(Column::empty()),
+            (Some(Tested::Read { stored, converted: Some(Converted { values, .. }) }), _)
+                if !leaf.conversions.is_empty() =>
+            {
+                return select(Column { values, ..stored });
+            }
+            (Some(Tested::Read { stored, .. }), _) => select(stored)?,
+            (Some(Tested::Damaged(error)), _) => return Err(error),
+            (None, Some(runs)) => self.read(read, runs)?,
+            (None, None) => select(self.read_all(read)?)?,
+        };
+        // The JVM takes strings as a dictionary, and nothing else.
+        let is_ready = leaf.conversions.is_empty() && leaf.layout == ArrowType::BinaryView;
+        if leaf.used != Use::Values || is_ready {
+            return Ok(column);
         }
-        Ok(column)
+        column.values = ready_to_convert(&column.values, leaf, self.room)?;
+        convert(column, &leaf.conversions, self.calendars, &|row| survivors.positions()[row] as u64)
+            .map_err(|error| error.in_column(&leaf.name))
+    }
+
+    fn read_all(&mut self, read: usize) -> Result<Column> {
+        self.read(read, std::slice::from_ref(&self.rows.clone()))
     }
 
     fn read(&mut self, read: usize, runs: &[Range<usize>]) -> Result<Column> {
@@ -116,20 +211,42 @@ impl<'a> Window<'a> {
             .read(runs, self.room)
             .map_err(|error| error.in_column(&self.reads[read].name))
     }
+}
 
-    fn convert(
-        &self,
-        read: usize,
-        mut column: Column,
-        is_output: bool,
-        row_of: &dyn Fn(usize) -> u64,
-    ) -> Result<Column> {
-        let LeafRead { name, conversions, layout, .. } = &self.reads[read];
-        // The JVM takes strings as a dictionary, and nothing else.
-        let keeps_keys = is_output && conversions.is_empty() && *layout == ArrowType::BinaryView;
-        if let Some(keys) = column.values.as_any_dictionary_opt().filter(|_| !keeps_keys) {
-            column.values = arrow_select::take::take(keys.values(), keys.keys(), None)?;
-        }
-        convert(column, conversions, self.calendars, row_of).map_err(|error| error.in_column(name))
+/// Looks up dictionary keys, and takes room for what the conversions will make.
+fn ready_to_convert(values: &ArrayRef, leaf: &LeafRead, room: &mut Room) -> Result<ArrayRef> {
+    if !leaf.conversions.is_empty() {
+        room.take(values.len() * slot_bytes(&leaf.layout))?;
     }
+    Ok(match values.as_any_dictionary_opt() {
+        Some(coded) => arrow_select::take::take(coded.values(), coded.keys(), None)?,
+        None => values.clone(),
+    })
+}
+
+/// Appends the converted values to `parts`, with a null and a set bit in `failed` for each that fails.
+fn convert_by_halves(
+    values: &ArrayRef,
+    leaf: &LeafRead,
+    calendars: &dyn Calendars,
+    parts: &mut Vec<ArrayRef>,
+    failed: &mut BooleanBufferBuilder,
+) -> Result<()> {
+    let len = values.len();
+    match convert_values(values.clone(), &leaf.conversions, calendars)? {
+        Some(converted) => {
+            parts.push(converted);
+            failed.append_n(len, false);
+        }
+        None if len == 1 || matches!(leaf.conversions[..], [Conversion::Refuse(_)]) => {
+            parts.push(new_null_array(&leaf.layout, len));
+            failed.append_n(len, true);
+        }
+        None => {
+            for half in [values.slice(0, len / 2), values.slice(len / 2, len - len / 2)] {
+                convert_by_halves(&half, leaf, calendars, parts, failed)?;
+            }
+        }
+    }
+    Ok(())
 }

@@ -10,6 +10,7 @@ mod task_scan;
 mod testing;
 mod threads;
 
+use arrow_array::ffi::FFI_ArrowArray;
 use jni::objects::{JByteArray, JClass, JLongArray, JObject, JString};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, EnvUnowned, JavaVM, jni_sig, jni_str};
@@ -73,16 +74,18 @@ pub extern "system" fn Java_io_sluice_spark_jni_Native_create<'local>(
     env: EnvUnowned<'local>,
     _: JClass<'local>,
     request: JByteArray<'local>,
+    layout: JByteArray<'local>,
     log_level: jint,
 ) -> jlong {
     guarded(env, |env| {
         logging::forward(env, log_level)?;
         let request = from_json(&env.convert_byte_array(&request)?)?;
+        let layout = from_json(&env.convert_byte_array(&layout)?)?;
         let vm = env.get_java_vm()?;
         let calendars = Box::new(JvmCalendars(vm.clone()));
         let scan =
             Scan::new(request, Host { calendars, is_killed: Box::new(move || is_killed(&vm)) })?;
-        Ok(Handle::new(TaskScan::new(Task::new(scan))).0)
+        Ok(Handle::new(TaskScan::new(Task::new(scan), layout)).0)
     })
 }
 
@@ -140,6 +143,30 @@ pub extern "system" fn Java_io_sluice_spark_jni_Native_nextBatch<'local>(
     mut handle: Handle,
 ) -> jlong {
     guarded(env, |_| Ok(handle.scan().next_batch()?.map_or(0, |batch| &raw const *batch as jlong)))
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn Java_io_sluice_spark_jni_Native_takeBatch<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    mut handle: Handle,
+) -> jlong {
+    guarded(env, |_| {
+        Ok(handle.scan().take_batch().map_or(0, |batch| Box::into_raw(batch) as jlong))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn Java_io_sluice_spark_jni_Native_freeBatch<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    batch: jlong,
+) {
+    guarded(env, |_| {
+        // SAFETY: the JVM passes only what `takeBatch` has returned, and each address once.
+        drop(unsafe { Box::from_raw(batch as *mut FFI_ArrowArray) });
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]

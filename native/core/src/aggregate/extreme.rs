@@ -2,11 +2,12 @@
 
 use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
+use arrow_schema::DataType as ArrowType;
 
 use super::each_valid;
 use crate::error::Result;
 use crate::key::Keys;
-use crate::literal::Literal;
+use crate::literal::{Literal, literal_array};
 
 pub struct Extreme {
     pub is_max: bool,
@@ -55,11 +56,14 @@ impl Extreme {
         Ok(())
     }
 
+    /// Strings count twice, because the result copies them.
     pub fn bytes(&self) -> usize {
-        self.bytes
+        2 * self.bytes + self.values.capacity() * size_of::<(Literal, i128)>()
     }
 
-    pub fn value(&self, group: usize) -> Literal {
-        self.values[group].clone()
+    /// One value for each group, after which it is empty.
+    pub fn finish(&mut self, layout: &ArrowType) -> Result<ArrayRef> {
+        let Self { values, .. } = std::mem::replace(self, Self::new(self.is_max));
+        literal_array(layout, &Vec::from_iter(&values))
     }
 }

@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt32Type;
-use arrow_array::{Array, ArrayRef};
+use arrow_array::{Array, ArrayRef, UInt32Array};
+use arrow_schema::DataType as ArrowType;
 use foldhash::HashMap;
 
+use super::COPIES_OF_STRING;
 use crate::error::Result;
 use crate::key::Keys;
-use crate::literal::Literal;
+use crate::literal::{Literal, literal_array};
 
 const UNSEEN: u32 = u32::MAX;
 /// Pairs of numbers below this are found in a table, without hashing.
@@ -43,7 +45,7 @@ impl Groups {
     }
 
     pub fn bytes(&self) -> usize {
-        self.values.iter().map(|values| values.bytes).sum()
+        self.values.iter().map(Values::bytes).chain(self.pairs.iter().map(Pairs::bytes)).sum()
     }
 
     /// Each row's group. The grouping columns come first in `columns`.
@@ -58,24 +60,35 @@ impl Groups {
         Ok(ids)
     }
 
-    pub fn key(&self, mut group: usize) -> Vec<Literal> {
-        let mut key = vec![Literal::Null; self.columns()];
-        for column in (0..key.len()).rev() {
-            let (earlier, value) = match column {
-                0 => (0, group as u32),
-                _ => self.pairs[column - 1].members[group],
+    /// The grouping columns, for rows of these groups. Rows share the bytes of a string.
+    pub fn keys(&self, layouts: &[ArrowType], mut groups: Vec<u32>) -> Result<Vec<ArrayRef>> {
+        let mut keys = Vec::new();
+        for (column, layout) in layouts.iter().enumerate().rev() {
+            let numbers;
+            (groups, numbers) = match column {
+                0 => (Vec::new(), groups),
+                _ => groups
+                    .iter()
+                    .map(|group| self.pairs[column - 1].members[*group as usize])
+                    .unzip(),
             };
-            key[column] = self.values[column].literals[value as usize].clone();
-            group = earlier as usize;
+            let distinct = literal_array(layout, &Vec::from_iter(&self.values[column].literals))?;
+            keys.push(arrow_select::take::take(&distinct, &UInt32Array::from(numbers), None)?);
         }
-        key
+        keys.reverse();
+        Ok(keys)
     }
+}
+
+fn table_bytes<K, V>(table: &HashMap<K, V>) -> usize {
+    // An eighth of its slots stay empty, and each has a control byte.
+    table.capacity() / 7 * 8 * (size_of::<(K, V)>() + 1)
 }
 
 #[derive(Default)]
 struct Values {
     literals: Vec<Literal>,
-    bytes: usize,
+    string_bytes: usize,
     null: Option<u32>,
     numbers: HashMap<i128, u32>,
     texts: HashMap<Vec<u8>, u32>,
@@ -84,6 +97,14 @@ struct Values {
 }
 
 impl Values {
+    fn bytes(&self) -> usize {
+        COPIES_OF_STRING * self.string_bytes
+            + self.literals.capacity() * size_of::<Literal>()
+            + table_bytes(&self.numbers)
+            + table_bytes(&self.texts)
+            + self.dictionary.as_ref().map_or(0, |(_, numbers)| size_of_val(&numbers[..]))
+    }
+
     fn number(&mut self, column: &ArrayRef) -> Result<Vec<u32>> {
         let Some(coded) = column.as_dictionary_opt::<UInt32Type>() else {
             let keys = Keys::of(column.as_ref())?;
@@ -127,7 +148,7 @@ impl Values {
             Keys::Narrow(keys) => *self.numbers.entry(keys[slot].into()).or_insert(next),
             Keys::Wide(keys) => *self.numbers.entry(keys[slot]).or_insert(next),
             Keys::Bytes(texts) => self.texts.get(texts.value(slot)).copied().unwrap_or_else(|| {
-                self.bytes += 2 * texts.value(slot).len();
+                self.string_bytes += texts.value(slot).len();
                 self.texts.insert(texts.value(slot).to_vec(), next);
                 next
             }),
@@ -148,6 +169,12 @@ struct Pairs {
 impl Pairs {
     fn new() -> Self {
         Self { members: Vec::new(), small: vec![UNSEEN; SMALL * SMALL], large: HashMap::default() }
+    }
+
+    fn bytes(&self) -> usize {
+        self.members.capacity() * size_of::<(u32, u32)>()
+            + size_of_val(&self.small[..])
+            + table_bytes(&self.large)
     }
 
     #[inline]

@@ -5,24 +5,32 @@ mod extreme;
 mod groups;
 mod sum;
 
+use std::sync::Arc;
+
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef};
+use arrow_array::types::UInt32Type;
+use arrow_array::{Array, ArrayRef, Int64Array, UInt32Array};
 use arrow_schema::DataType as ArrowType;
+use arrow_select::take::take;
 use serde::Deserialize;
 
 use crate::assemble::struct_array;
 use crate::error::Result;
 use crate::format::{DataFile, RowGroup};
 use crate::literal::{Literal, literal_array};
+use crate::memory::{Account, Purpose, Reservation};
 use crate::plan::{ReadPlan, Step};
 use crate::request::ColumnPath;
-use crate::schema::{Field, locate};
+use crate::schema::{Field, locate, slot_bytes};
 use extreme::Extreme;
 use groups::Groups;
 use sum::Sum;
 
 const MOST_ROWS: usize = 1 << 16;
-const MOST_BYTES: usize = 16 << 20;
+/// What one more group takes at most for each of its columns, but for the bytes of strings.
+const MOST_CELL_BYTES: usize = 128;
+/// A group's string is in a hash table, in a literal, and then in the result.
+const COPIES_OF_STRING: usize = 3;
 
 /// The result has the grouping columns, and then one column per function.
 #[derive(Debug, Deserialize)]
@@ -69,10 +77,12 @@ pub struct Aggregator {
     /// Each with the position of its input among a batch's columns.
     functions: Vec<(Option<usize>, State)>,
     layouts: Vec<ArrowType>,
+    /// For the state and the result that it would give, or else for the last result.
+    reservation: Reservation,
 }
 
 impl Aggregator {
-    pub fn new(aggregation: &Aggregation, schema: &[Field]) -> Result<Self> {
+    pub fn new(aggregation: &Aggregation, schema: &[Field], memory: &Arc<Account>) -> Result<Self> {
         let type_of = |path| locate(schema, path).map(|(_, field)| &field.data_type);
         let layouts = aggregation.groups.iter().map(|path| Ok(type_of(path)?.layout()));
         let mut layouts = layouts.collect::<Result<Vec<_>>>()?;
@@ -88,17 +98,34 @@ impl Aggregator {
                     (State::Extreme(extreme), type_of(path)?.layout())
                 }
                 Function::Sum(path) => {
-                    let (sum, layout) = Sum::of(type_of(path)?);
+                    let (sum, layout) = Sum::of(path.join("."), type_of(path)?);
                     (State::Sum(sum), layout)
                 }
             };
             functions.push((function.input().and_then(|_| inputs.next()), state));
             layouts.push(layout);
         }
-        Ok(Self { groups: Groups::new(aggregation.groups.len()), functions, layouts })
+        let reservation = memory.overdraw(Purpose::Other, 0);
+        Ok(Self { groups: Groups::new(aggregation.groups.len()), functions, layouts, reservation })
     }
 
-    pub fn add(&mut self, batch: &ArrayRef) -> Result<()> {
+    /// Adds as many rows as would take half of `most_bytes` if each were a new group. Returns the rest.
+    pub fn add_some(&mut self, batch: &ArrayRef, most_bytes: usize) -> Result<Option<ArrayRef>> {
+        let (len, columns) = (batch.len(), batch.as_struct().columns());
+        let rows = match self.groups.columns() {
+            0 => len,
+            _ => {
+                let strings: usize = columns.iter().map(longest_string).sum();
+                let row_bytes = self.layouts.len() * MOST_CELL_BYTES + strings * COPIES_OF_STRING;
+                (most_bytes / 2 / row_bytes).clamp(1, len)
+            }
+        };
+        self.add(&batch.slice(0, rows))?;
+        self.reservation.resize(self.bytes() as u64);
+        Ok((rows < len).then(|| batch.slice(rows, len - rows)))
+    }
+
+    fn add(&mut self, batch: &ArrayRef) -> Result<()> {
         let columns = batch.as_struct().columns();
         let ids = self.groups.assign(columns, batch.len())?;
         let groups = self.groups.len();
@@ -183,50 +210,76 @@ impl Aggregator {
     }
 
     pub fn is_full(&self, most_bytes: usize) -> bool {
-        let (mut rows, mut bytes) = (self.groups.len(), self.groups.bytes());
-        for (_, state) in &self.functions {
-            match state {
-                State::Sum(sum) => rows += sum.most_extra_parts(),
-                State::Extreme(extreme) => bytes += extreme.bytes(),
-                State::Count(_) => {}
-            }
-        }
-        rows >= MOST_ROWS || bytes >= most_bytes.min(MOST_BYTES)
+        self.groups.len() >= MOST_ROWS || self.reservation.bytes() >= most_bytes as u64
+    }
+
+    fn sums(&self) -> impl Iterator<Item = &Sum> {
+        self.functions.iter().filter_map(|(_, state)| match state {
+            State::Sum(sum) => Some(sum),
+            _ => None,
+        })
+    }
+
+    /// Of the state, and of the result that it would give.
+    fn bytes(&self) -> usize {
+        let of_state = |(_, state): &(_, State)| match state {
+            State::Count(counts) => counts.capacity() * size_of::<i64>(),
+            State::Extreme(extreme) => extreme.bytes(),
+            State::Sum(sum) => sum.bytes(),
+        };
+        let rows = self.sums().map(Sum::most_parts).fold(self.groups.len(), usize::max);
+        // One column at a time is made from literals.
+        let row_bytes =
+            self.layouts.iter().map(slot_bytes).sum::<usize>() + 2 * size_of::<Literal>();
+        self.groups.bytes() + self.functions.iter().map(of_state).sum::<usize>() + rows * row_bytes
     }
 
     /// The partial rows so far, after which it is empty. A sum may take several rows of its group;
     /// the other functions add nothing in the extra ones.
     pub fn flush(&mut self) -> Result<Option<ArrayRef>> {
-        let mut columns = vec![Vec::new(); self.layouts.len()];
-        let (keys, results) = columns.split_at_mut(self.groups.columns());
-        let mut rows = 0;
-        for group in 0..self.groups.len() {
-            for ((_, state), column) in self.functions.iter().zip(results.iter_mut()) {
-                match state {
-                    State::Count(counts) => column.push(Literal::Integer(counts[group].into())),
-                    State::Extreme(extreme) => column.push(extreme.value(group)),
-                    State::Sum(sum) => sum.push_parts(group, column),
+        if self.is_empty() {
+            return Ok(None);
+        }
+        let lengths: Vec<_> = (0..self.groups.len())
+            .map(|group| self.sums().map(|sum| sum.parts(group).count()).fold(1, usize::max))
+            .collect();
+        let rows = || {
+            (0u32..).zip(&lengths).flat_map(|(group, len)| (0..*len).map(move |row| (group, row)))
+        };
+        let first_rows: UInt32Array =
+            rows().map(|(group, row)| (row == 0).then_some(group)).collect();
+        let (key_layouts, layouts) = self.layouts.split_at(self.groups.columns());
+        let mut columns =
+            self.groups.keys(key_layouts, rows().map(|(group, _)| group).collect())?;
+        self.groups = Groups::new(key_layouts.len());
+        for ((_, state), layout) in self.functions.iter_mut().zip(layouts) {
+            columns.push(match state {
+                State::Count(counts) => {
+                    take(&Int64Array::from(std::mem::take(counts)), &first_rows, None)?
                 }
-            }
-            rows = results.iter().map(Vec::len).fold(rows + 1, usize::max);
-            results.iter_mut().for_each(|column| column.resize(rows, Literal::Null));
-            for (column, key) in keys.iter_mut().zip(self.groups.key(group)) {
-                column.resize(rows, key);
-            }
+                State::Extreme(extreme) => take(&extreme.finish(layout)?, &first_rows, None)?,
+                State::Sum(sum) => sum.finish(layout, &lengths)?,
+            });
         }
-        self.groups = Groups::new(self.groups.columns());
-        for (_, state) in &mut self.functions {
-            match state {
-                State::Count(counts) => counts.clear(),
-                State::Extreme(extreme) => *extreme = Extreme::new(extreme.is_max),
-                State::Sum(sum) => sum.clear(),
-            }
-        }
-        let array =
-            |(layout, column): (_, &Vec<Literal>)| literal_array(layout, &Vec::from_iter(column));
-        let arrays = self.layouts.iter().zip(&columns).map(array).collect::<Result<_>>()?;
-        (rows > 0).then(|| struct_array(arrays, None, rows)).transpose()
+        let result = struct_array(columns, None, first_rows.len())?;
+        self.reservation.resize(result.get_buffer_memory_size() as u64);
+        Ok(Some(result))
     }
+}
+
+/// 0 for a column of another type.
+fn longest_string(column: &ArrayRef) -> usize {
+    let coded = column.as_dictionary_opt::<UInt32Type>();
+    let Some(strings) = coded.map_or(column, |coded| coded.values()).as_binary_view_opt() else {
+        return 0;
+    };
+    // A view starts with its length.
+    let views = strings.views();
+    let longest = match coded.filter(|coded| coded.len() < views.len()) {
+        Some(coded) => coded.keys().values().iter().map(|key| views[*key as usize] as u32).max(),
+        None => views.iter().map(|view| *view as u32).max(),
+    };
+    longest.unwrap_or(0) as usize
 }
 
 /// Calls `visit` with each row that is not null, and its group.

@@ -5,17 +5,25 @@
 //! In ANSI mode a running sum of bigints fails as soon as it overflows, even if later values would
 //! bring it back, so their parts pass through the highest and the lowest that it reached.
 
-use arrow_array::Array;
+use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType as ArrowType;
 
 use super::each_valid;
-use crate::error::{Error, Result};
+use crate::error::{Error, Fault, Result};
 use crate::key::Keys;
-use crate::literal::Literal;
+use crate::literal::{Literal, literal_array};
 use crate::schema::DataType;
 
+/// A decimal with more digits than its column declares takes several parts. Up to this many are no burden.
+const PARTS_PER_VALUE: u128 = 64;
+/// For the values of one split that take more.
+const MOST_EXCESS_PARTS: u128 = 1 << 18;
+
 pub struct Sum {
+    /// The column, for messages.
+    name: String,
     largest_part: i128,
+    excess_parts: u128,
     follows_extremes: bool,
     groups: Vec<Running>,
     /// The sum of the values' magnitudes, which bounds the number of parts.
@@ -33,7 +41,7 @@ struct Running {
 
 impl Sum {
     /// The sum of a column of this type, and the layout of its parts.
-    pub fn of(column: &DataType) -> (Self, ArrowType) {
+    pub fn of(name: String, column: &DataType) -> (Self, ArrowType) {
         let (largest_part, layout) = match column {
             DataType::Decimal { precision, .. } => {
                 (10i128.saturating_pow(*precision as u32) - 1, column.layout())
@@ -41,13 +49,29 @@ impl Sum {
             _ => (i64::MAX.into(), ArrowType::Int64),
         };
         let follows_extremes = *column == DataType::Long;
-        (Self { largest_part, follows_extremes, groups: Vec::new(), magnitude: 0 }, layout)
+        (
+            Self {
+                name,
+                largest_part,
+                excess_parts: 0,
+                follows_extremes,
+                groups: Vec::new(),
+                magnitude: 0,
+            },
+            layout,
+        )
     }
 
     pub fn add(&mut self, column: &dyn Array, ids: &[u32], groups: usize) -> Result<()> {
         self.groups.resize(groups, Running::default());
         let (mut magnitude, follows_extremes) = (self.magnitude, self.follows_extremes);
+        let largest_part = self.largest_part as u128;
+        let largest_plain = largest_part.saturating_mul(PARTS_PER_VALUE);
         let mut add = |group: usize, value: i128| {
+            if value.unsigned_abs() > largest_plain {
+                self.excess_parts =
+                    self.excess_parts.saturating_add(value.unsigned_abs() / largest_part);
+            }
             let running = &mut self.groups[group];
             running.total = running.total.wrapping_add(value);
             running.has_values = true;
@@ -66,39 +90,49 @@ impl Sum {
             }
             Keys::Bytes(_) => return Err(Error::bug("a sum of bytes was pushed")),
         }
-        // Only values with more digits than their column declares can make more parts than rows.
-        if (magnitude - self.magnitude) / self.largest_part as u128
-            > 2 * ids.len() as u128 + (1 << 20)
-        {
-            return Err(Error::corrupt("a decimal has more digits than its column declares"));
+        if self.excess_parts > MOST_EXCESS_PARTS {
+            let detail = "a summed decimal has far more digits than its column declares. Rewrite the file, or set \
+                          spark.sluice.disable to aggregates";
+            return Err(Error::from(Fault::Unreadable(detail.to_owned())).in_column(&self.name));
         }
         self.magnitude = magnitude;
         Ok(())
     }
 
-    pub fn most_extra_parts(&self) -> usize {
-        (self.magnitude / self.largest_part as u128) as usize
+    pub fn bytes(&self) -> usize {
+        self.groups.capacity() * size_of::<Running>()
     }
 
-    /// Pushes nothing for a group without values.
-    pub fn push_parts(&self, group: usize, parts: &mut Vec<Literal>) {
+    /// Of all groups together.
+    pub fn most_parts(&self) -> usize {
+        let whole = (self.magnitude / self.largest_part as u128) as usize;
+        (self.groups.len() + whole) * if self.follows_extremes { 3 } else { 1 }
+    }
+
+    /// There are none for a group without values.
+    pub fn parts(&self, group: usize) -> impl Iterator<Item = i128> {
         let Running { total, highest, lowest, has_values } = self.groups[group];
-        let (first, mut reached) = (parts.len(), 0);
         let extremes = [highest, lowest].into_iter().filter(|extreme| *extreme != 0);
-        for target in extremes.chain([total]) {
-            while reached != target {
-                let part = (target - reached).clamp(-self.largest_part, self.largest_part);
-                parts.push(Literal::Integer(part));
-                reached += part;
-            }
-        }
-        if has_values && parts.len() == first {
-            parts.push(Literal::Integer(0));
-        }
+        let (mut targets, mut reached) = (extremes.chain([total]).peekable(), 0);
+        let steps = std::iter::from_fn(move || {
+            while targets.next_if_eq(&reached).is_some() {}
+            let part = (targets.peek()? - reached).clamp(-self.largest_part, self.largest_part);
+            reached += part;
+            Some(part)
+        });
+        steps.chain((has_values && [total, highest, lowest] == [0; 3]).then_some(0))
     }
 
-    pub fn clear(&mut self) {
-        self.groups.clear();
-        self.magnitude = 0;
+    /// Each group's parts, padded with nulls to its number of rows. It is then empty.
+    pub fn finish(&mut self, layout: &ArrowType, rows: &[usize]) -> Result<ArrayRef> {
+        let padded = rows.iter().enumerate().flat_map(|(group, rows)| {
+            self.parts(group)
+                .map(Literal::Integer)
+                .chain(std::iter::repeat(Literal::Null))
+                .take(*rows)
+        });
+        let parts: Vec<_> = padded.collect();
+        (self.groups, self.magnitude) = (Vec::new(), 0);
+        literal_array(layout, &Vec::from_iter(&parts))
     }
 }

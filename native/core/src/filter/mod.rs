@@ -9,6 +9,7 @@ mod predicate;
 mod ranges;
 mod rows;
 mod skipping;
+mod spark_pushdown;
 mod test;
 
 use crate::error::Result;
@@ -45,6 +46,11 @@ pub struct ColumnTest {
 }
 
 impl ColumnTest {
+    /// False if it only tells NULL from other values.
+    pub fn needs_values(&self) -> bool {
+        !matches!(self.test, Test::Constant(_))
+    }
+
     /// Places this test on the column that `step` makes. A constant is settled at once, except
     /// that it is NULL wherever its `parent` is.
     pub fn on(self, step: &Step, parent: Option<ShapeRef>) -> Result<Filter> {
@@ -112,6 +118,11 @@ impl Filter {
             Self::Any(parts) if !all => parts,
             other => vec![other],
         }
+    }
+
+    /// About how much memory it takes, which a long IN list makes much.
+    pub fn held_bytes(&self) -> usize {
+        self.leaf_tests().iter().map(|(_, test)| size_of::<Self>() + test.test.held_bytes()).sum()
     }
 
     /// Each test of a leaf's values, with the number of its read.

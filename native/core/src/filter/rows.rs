@@ -1,4 +1,6 @@
 //! Runs a filter on decoded rows, one conjunct at a time, in the order that has cost the least.
+//! The order decides no outcome: a value that cannot be read passes every test, and the window
+//! raises its error only if the row is still kept at the end.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -14,6 +16,8 @@ use crate::bits::mask;
 use crate::convert::convert_values;
 use crate::error::Result;
 use crate::key::Keys;
+use crate::memory::{Purpose, Reservation};
+use crate::scan::Context;
 use crate::window::Window;
 
 /// Often enough to follow the data, and seldom enough that one page's cost does not decide.
@@ -42,10 +46,13 @@ impl ColumnTest {
     }
 }
 
-/// The conjuncts that one row group must still be filtered by.
+/// The conjuncts, for one row group.
 pub struct RowFilter {
     conjuncts: Vec<Conjunct>,
     windows: usize,
+    /// For the verdicts of all tests.
+    tables: Reservation,
+    most_table_bytes: u64,
 }
 
 struct Conjunct {
@@ -67,10 +74,20 @@ struct Verdicts {
     passes: Option<Vec<bool>>,
 }
 
+struct Tables<'a> {
+    reservation: &'a mut Reservation,
+    most_bytes: u64,
+}
+
 impl RowFilter {
-    pub fn new(conjuncts: &[Filter]) -> Self {
+    pub fn new(conjuncts: &[Filter], context: &Context) -> Self {
         let conjunct = |filter| Conjunct { node: Node::new(filter), seconds: 0.0, rows_dropped: 0 };
-        Self { conjuncts: conjuncts.iter().map(conjunct).collect(), windows: 0 }
+        Self {
+            conjuncts: conjuncts.iter().map(conjunct).collect(),
+            windows: 0,
+            tables: context.memory.overdraw(Purpose::Other, 0),
+            most_table_bytes: context.memory.batch_allowance(),
+        }
     }
 
     /// Narrows the rows of the window that are kept, where None means all. Once none is left, no
@@ -81,12 +98,14 @@ impl RowFilter {
         mut kept: Option<BooleanBuffer>,
     ) -> Result<Option<BooleanBuffer>> {
         let mut count = kept.as_ref().map_or(window.len(), BooleanBuffer::count_set_bits);
+        let mut tables =
+            Tables { reservation: &mut self.tables, most_bytes: self.most_table_bytes };
         for conjunct in &mut self.conjuncts {
             if count == 0 {
                 break;
             }
             let start = Instant::now();
-            let passes = conjunct.node.apply(window, kept.as_ref())?;
+            let passes = conjunct.node.apply(window, kept.as_ref(), &mut tables)?;
             let both = kept.as_ref().map_or_else(|| passes.clone(), |kept| kept & &passes);
             let left = both.count_set_bits();
             conjunct.seconds += start.elapsed().as_secs_f64();
@@ -116,48 +135,75 @@ impl Node {
         &mut self,
         window: &mut Window,
         wanted: Option<&BooleanBuffer>,
+        tables: &mut Tables,
     ) -> Result<BooleanBuffer> {
         let len = window.len();
         match self {
-            Self::All(parts) => parts
-                .iter_mut()
-                .try_fold(constant(true, len), |all, part| Ok(&all & &part.apply(window, wanted)?)),
+            Self::All(parts) => parts.iter_mut().try_fold(constant(true, len), |all, part| {
+                Ok(&all & &part.apply(window, wanted, tables)?)
+            }),
             Self::Any(parts) => parts.iter_mut().try_fold(constant(false, len), |any, part| {
-                Ok(&any | &part.apply(window, wanted)?)
+                Ok(&any | &part.apply(window, wanted, tables)?)
             }),
             Self::Column(Subject::Container(shape), test, _) => {
-                let nulls = &window.stored(shape.read)?.shapes[shape.shape].nulls;
+                let Some(column) = window.tested(shape.read)? else {
+                    return Ok(constant(true, len));
+                };
                 let passes = constant(test.test == Test::Constant(true), len);
-                Ok(test.with_nulls(passes, nulls.as_ref()))
+                Ok(test.with_nulls(passes, column.shapes[shape.shape].nulls.as_ref()))
             }
             Self::Column(Subject::Leaf(read), test, verdicts) => {
-                match by_dictionary(window, *read, test, verdicts)? {
-                    Some(passes) => Ok(passes),
-                    None => test.apply(window.converted(*read)?.as_ref(), wanted),
+                let Some(column) = window.tested(*read)? else { return Ok(constant(true, len)) };
+                let stored = column.values.clone();
+                if !test.needs_values() && window.reads[*read].conversions.is_empty() {
+                    return test.apply(stored.as_ref(), wanted);
                 }
+                if let Some(coded) = stored.as_dictionary_opt::<UInt32Type>() {
+                    let dictionary = coded.values();
+                    if !verdicts
+                        .as_ref()
+                        .is_some_and(|known| Arc::ptr_eq(&known.dictionary, dictionary))
+                    {
+                        tables.renew(verdicts, dictionary, test, window, *read)?;
+                    }
+                    if let Some(Verdicts { passes: Some(passes), .. }) = verdicts {
+                        let passes = mask(coded.keys().values(), |key| passes[key as usize]);
+                        return Ok(test.with_nulls(passes, coded.nulls()));
+                    }
+                }
+                let converted = window.converted(*read)?;
+                let passes = test.apply(converted.values.as_ref(), wanted)?;
+                Ok(converted
+                    .failed
+                    .as_ref()
+                    .map_or_else(|| passes.clone(), |failed| &passes | failed))
             }
         }
     }
 }
 
-fn by_dictionary(
-    window: &mut Window,
-    read: usize,
-    test: &ColumnTest,
-    known: &mut Option<Verdicts>,
-) -> Result<Option<BooleanBuffer>> {
-    let values = window.stored(read)?.values.clone();
-    let Some(column) = values.as_dictionary_opt::<UInt32Type>() else { return Ok(None) };
-    let dictionary = column.values();
-    if !known.as_ref().is_some_and(|known| Arc::ptr_eq(&known.dictionary, dictionary)) {
+impl Tables<'_> {
+    /// A test for whose table there is no room gets none, and runs on each row's value.
+    fn renew(
+        &mut self,
+        verdicts: &mut Option<Verdicts>,
+        dictionary: &ArrayRef,
+        test: &ColumnTest,
+        window: &Window,
+        read: usize,
+    ) -> Result<()> {
+        let freed = verdicts.take().map_or(0, |old| old.dictionary.len());
+        self.reservation.resize(self.reservation.bytes() - freed as u64);
+        if self.reservation.bytes() + dictionary.len() as u64 > self.most_bytes {
+            return Ok(());
+        }
+        self.reservation.grow(dictionary.len() as u64);
         let conversions = &window.reads[read].conversions;
         let passes = match convert_values(dictionary.clone(), conversions, window.calendars)? {
             Some(entries) => Some(test.apply(entries.as_ref(), None)?.iter().collect()),
             None => None,
         };
-        *known = Some(Verdicts { dictionary: dictionary.clone(), passes });
+        *verdicts = Some(Verdicts { dictionary: dictionary.clone(), passes });
+        Ok(())
     }
-    Ok(known.as_ref().and_then(|known| known.passes.as_ref()).map(|passes| {
-        test.with_nulls(mask(column.keys().values(), |key| passes[key as usize]), column.nulls())
-    }))
 }

@@ -1,9 +1,13 @@
 //! Finds the rows of a row group that the filter may keep, without decoding them. The evidence is
 //! consulted from the cheapest up, and each kind only for tests that the cheaper left undecided.
+//!
+//! Metadata only rules rows out. Every row that is read is tested, because writers get it wrong.
+
+use std::borrow::Cow;
 
 use arrow_schema::DataType as ArrowType;
 
-use super::test::{Possible, Test};
+use super::test::Possible;
 use super::{ColumnTest, Filter, Ranges, Subject};
 use crate::column::ColumnReader;
 use crate::convert::{Conversion, convert_values, stored_values};
@@ -40,41 +44,46 @@ impl<'a> Skipper<'a> {
         Ok(Self { file, group, reads, context, group_bytes })
     }
 
-    /// The conjuncts that the statistics do not show to keep every row.
-    pub fn undecided(&self, conjuncts: &[Filter]) -> Result<Vec<Filter>> {
-        let mut undecided = Vec::new();
+    /// The conjuncts by which rows may be skipped: those that the statistics do not say keep every row.
+    pub fn selective<'f>(
+        &self,
+        conjuncts: impl Iterator<Item = &'f Filter>,
+    ) -> Result<Vec<Filter>> {
+        let mut selective = Vec::new();
         for conjunct in conjuncts {
-            if !self.keeps_all(conjunct)? {
-                undecided.push(conjunct.clone());
+            if !self.seems_to_keep_all(conjunct)? {
+                selective.push(conjunct.clone());
             }
         }
-        Ok(undecided)
+        Ok(selective)
     }
 
-    fn keeps_all(&self, filter: &Filter) -> Result<bool> {
+    fn seems_to_keep_all(&self, filter: &Filter) -> Result<bool> {
         let all = Ranges::first_rows(self.group.rows);
-        let certain = filter.rows(&all, &mut |subject, test| {
-            let is_certain = match subject {
-                Subject::Leaf(read) => self.is_certain(&self.reads[read], test)?,
-                Subject::Container(_) => false,
+        let kept = filter.rows(&all, &mut |subject, test| {
+            let passes_all = match subject {
+                Subject::Leaf(read) if self.context.settings.uses(Skipping::Statistics) => {
+                    let read = &self.reads[read];
+                    !possible(test, read, &self.file.summary(self.group, read.request.leaf)?).0.fail
+                }
+                _ => false,
             };
-            Ok(if is_certain { all.clone() } else { Ranges::default() })
+            Ok(if passes_all { all.clone() } else { Ranges::default() })
         })?;
-        Ok(certain == all)
+        Ok(kept == all)
     }
 
     /// Whether the statistics leave a row that the filter may keep. This fetches and counts nothing.
     pub fn may_keep_any(&self, filter: &Filter) -> Result<bool> {
         let all = Ranges::first_rows(self.group.rows);
         let rows = filter.rows(&all, &mut |subject, test| {
-            let may_pass = match subject {
-                Subject::Leaf(read) if self.uses(Skipping::Statistics) => {
-                    let read = &self.reads[read];
-                    possible(test, read, &self.file.summary(self.group, read.request.leaf)?).0.pass
-                }
-                _ => true,
+            let Subject::Leaf(read) = subject else { return Ok(all.clone()) };
+            let read = &self.reads[read];
+            let Some(test) = self.usable(Skipping::Statistics, read, test) else {
+                return Ok(all.clone());
             };
-            Ok(if may_pass { all.clone() } else { Ranges::default() })
+            let summary = self.file.summary(self.group, read.request.leaf)?;
+            Ok(if possible(&test, read, &summary).0.pass { all.clone() } else { Ranges::default() })
         })?;
         Ok(!rows.is_empty())
     }
@@ -83,13 +92,12 @@ impl<'a> Skipper<'a> {
     pub fn evidence(&self, filter: &Filter) -> Result<Vec<Lane>> {
         let mut lanes = Vec::new();
         for (read, test) in filter.leaf_tests() {
-            let is_constant = matches!(test.test, Test::Constant(_));
             for (method, applies) in [
-                (Skipping::Dictionaries, !is_constant),
+                (Skipping::Dictionaries, test.needs_values()),
                 (Skipping::Blooms, test.test.points().is_some()),
-                (Skipping::Pages, true),
+                (Skipping::Pages, self.file.is_trusted()),
             ] {
-                if applies && self.uses(method) {
+                if applies && self.usable(method, &self.reads[read], test).is_some() {
                     lanes.push(self.file.evidence(
                         self.group,
                         self.reads[read].request.leaf,
@@ -104,8 +112,24 @@ impl<'a> Skipper<'a> {
         Ok(lanes)
     }
 
-    fn uses(&self, method: Skipping) -> bool {
-        self.context.settings.skipping.contains(&method)
+    fn may_skip_more_than_spark(&self) -> bool {
+        self.file.is_trusted() && !self.context.settings.skips_only_as_spark
+    }
+
+    /// As much of a test as this method may skip by.
+    fn usable<'t>(
+        &self,
+        method: Skipping,
+        read: &LeafRead,
+        test: &'t ColumnTest,
+    ) -> Option<Cow<'t, ColumnTest>> {
+        if !self.context.settings.uses(method) {
+            None
+        } else if self.may_skip_more_than_spark() {
+            Some(Cow::Borrowed(test))
+        } else {
+            test.as_pushed_by_spark(method, read.spark_pushdown).map(Cow::Owned)
+        }
     }
 
     /// `readers` follows the plan's reads. They keep any dictionary that is decoded here.
@@ -120,18 +144,16 @@ impl<'a> Skipper<'a> {
         // been ruled out stays so.
         let mut ruled_out: Vec<*const ColumnTest> = Vec::new();
         for method in self.file.skipping_order() {
-            if !self.uses(method) {
-                continue;
-            }
             let left = filter.rows(&all, &mut |subject, test| {
                 let Subject::Leaf(index) = subject else { return Ok(all.clone()) };
                 if ruled_out.contains(&std::ptr::from_ref(test)) {
                     return Ok(Ranges::default());
                 }
                 let read = &self.reads[index];
-                let rows = self.may_pass(method, read, readers[index].as_mut(), test);
+                let Some(usable) = self.usable(method, read, test) else { return Ok(all.clone()) };
+                let rows = self.may_pass(method, read, readers[index].as_mut(), &usable);
                 let rows = rows.map_err(|error| error.in_column(&read.name))?;
-                if rows.is_empty() {
+                if rows.is_empty() && self.may_skip_more_than_spark() {
                     ruled_out.push(test);
                 }
                 Ok(rows)
@@ -163,21 +185,11 @@ impl<'a> Skipper<'a> {
         let may_pass = match method {
             Skipping::Statistics => possible(test, read, &summary).0.pass,
             Skipping::Pages => return self.pages(read, test, &summary),
-            _ if null_may_pass || matches!(test.test, Test::Constant(_)) => true,
+            _ if null_may_pass || !test.needs_values() => true,
             Skipping::Dictionaries => self.dictionary_may_pass(read, reader, test)?,
             Skipping::Blooms => return self.blooms(read, test),
         };
         Ok(Ranges::first_rows(if may_pass { self.group.rows } else { 0 }))
-    }
-
-    fn is_certain(&self, read: &LeafRead, test: &ColumnTest) -> Result<bool> {
-        if !self.uses(Skipping::Statistics) {
-            return Ok(false);
-        }
-        let (possible, converts) =
-            possible(test, read, &self.file.summary(self.group, read.request.leaf)?);
-        // A value that Spark would refuse must still be met.
-        Ok(!possible.fail && converts)
     }
 
     fn dictionary_may_pass(
@@ -223,11 +235,16 @@ impl<'a> Skipper<'a> {
     fn pages(&self, read: &LeafRead, test: &ColumnTest, whole: &Summary) -> Result<Ranges> {
         let all = Ranges::first_rows(self.group.rows);
         let (of_group, converts) = possible(test, read, whole);
-        if !of_group.fail || read.order.is_none() && !matches!(test.test, Test::Constant(_)) {
+        if !of_group.fail || read.order.is_none() && test.needs_values() {
             return Ok(all);
         }
-        // A page that Spark skips must raise nothing here, whatever the index costs.
-        let most_bytes = if converts { self.group_bytes / 4 } else { u64::MAX };
+        let most_bytes = match (converts, self.file.is_trusted()) {
+            // A page that Spark skips must raise nothing here, whatever the index costs.
+            (false, _) => u64::MAX,
+            (true, false) => return Ok(all),
+            (true, true) if self.context.settings.skips_only_as_spark => u64::MAX,
+            (true, true) => self.group_bytes / 4,
+        };
         let Some(pages) = self.file.page_summaries(self.group, read.request.leaf, most_bytes)?
         else {
             return Ok(all);

@@ -72,6 +72,15 @@ impl Test {
         }
     }
 
+    pub fn held_bytes(&self) -> usize {
+        match self {
+            Self::OneOf(keys) => keys.iter().map(|key| size_of::<Key>() + key.bytes().len()).sum(),
+            Self::Not(inner) => inner.held_bytes(),
+            Self::All(tests) | Self::Any(tests) => tests.iter().map(Self::held_bytes).sum(),
+            _ => size_of::<Self>(),
+        }
+    }
+
     /// The only values that can pass, if they can be listed.
     pub fn points(&self) -> Option<Vec<&Key>> {
         match self {

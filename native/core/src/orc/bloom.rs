@@ -3,7 +3,7 @@
 use super::message::Message;
 use super::schema::Kind;
 use crate::convert::FIRST_SHARED_DAY;
-use crate::error::Result;
+
 use crate::literal::Literal;
 
 /// More than any writer uses, so that a damaged count costs no time.
@@ -24,8 +24,8 @@ pub fn hash(kind: Kind, value: &Literal) -> Option<u64> {
     }
 }
 
-pub fn may_contain(filter: &[u8], hashes: &[u64]) -> Result<bool> {
-    let filter = Message::parse(filter)?;
+pub fn may_contain(filter: &[u8], hashes: &[u64]) -> bool {
+    let Ok(filter) = Message::parse(filter) else { return true };
     let (rounds, bits) = (filter.number(1).unwrap_or(0), filter.bytes(3).unwrap_or_default());
     let has = |hash: &u64| {
         (1..=rounds.min(MOST_HASHES) as i32).all(|round| {
@@ -34,7 +34,7 @@ pub fn may_contain(filter: &[u8], hashes: &[u64]) -> Result<bool> {
             bits[bit / 8] >> (bit % 8) & 1 == 1
         })
     };
-    Ok(bits.is_empty() || hashes.iter().any(has))
+    bits.is_empty() || hashes.iter().any(has)
 }
 
 /// Thomas Wang's hash, with Java's signed shifts.

@@ -4,6 +4,7 @@ use super::schema::{Column, Kind};
 use crate::calendar::{Adjustment, OrcAdjustment, Routine};
 use crate::convert::{Cast, Conversion, ToDecimal, Unscaled};
 use crate::error::Fault;
+use crate::format::SparkPushdown;
 use crate::schema::{DataType, INT_DIGITS, LONG_DIGITS};
 
 const NANO_DIGITS: i32 = 9;
@@ -103,6 +104,17 @@ fn promotion(column: &Column, requested: &DataType) -> Option<Vec<Conversion>> {
         (K::Decimal { scale, .. }, T::Decimal { scale: wanted, .. }) if scale != *wanted => None,
         (stored, _) => widening(stored, requested),
     }
+}
+
+/// ORC's library skips by a column only if it is read as its own type, or as a wider integer.
+pub fn spark_pushdown(stored: Kind, requested: &DataType) -> SparkPushdown {
+    use {DataType as T, Kind as K};
+    let comparisons = match (stored, requested) {
+        (K::Decimal { precision, scale }, _) => *requested == T::Decimal { precision, scale },
+        (_, T::Binary) | (K::Byte | K::Short | K::Int | K::Float, T::Double) => false,
+        _ => widening(stored, requested).is_some(),
+    };
+    SparkPushdown { comparisons, ..SparkPushdown::default() }
 }
 
 /// The conversions that keep every value.

@@ -25,15 +25,16 @@ use parking_lot::Mutex;
 use crate::calendar::{Adjustment, OrcAdjustment, Zones};
 use crate::column::{ColumnReader, ColumnRequest};
 use crate::convert::Conversion;
-use crate::error::Result;
+use crate::error::{Result, unless_corrupt};
 use crate::filter::Ranges;
-use crate::format::{DataFile, Node, RowGroup, Summary};
+use crate::format::{DataFile, Node, RowGroup, SparkPushdown, Summary};
 use crate::literal::Literal;
 use crate::memory::{Purpose, Reservation};
 use crate::request::{Orc, Skipping};
 use crate::scan::Context;
 use crate::schema::DataType;
 use crate::storage::{Lane, Source};
+use crate::writers::Fact;
 use binding::TimestampCheck;
 use conversions::Rules;
 use decode::LeafReader;
@@ -56,7 +57,7 @@ pub struct OrcFile {
     stripes: Mutex<BTreeMap<usize, Arc<Stripe>>>,
     /// Of the stripe that was last asked about, by column.
     statistics: Mutex<Option<(usize, Vec<Buffer>)>>,
-    _reservation: Reservation,
+    reservation: Mutex<Reservation>,
 }
 
 impl OrcFile {
@@ -89,9 +90,9 @@ impl OrcFile {
                 context.settings.case_sensitive,
             )?;
         }
-        let _reservation = context.memory.overdraw(Purpose::Other, tail.bytes);
+        let reservation = Mutex::new(context.memory.overdraw(Purpose::Other, tail.held_bytes()));
         let (stripes, statistics) = Default::default();
-        Ok(Self { source, context, tail, schema, rules, stripes, statistics, _reservation })
+        Ok(Self { source, context, tail, schema, rules, stripes, statistics, reservation })
     }
 
     fn stripe(&self, group: RowGroup) -> Result<Arc<Stripe>> {
@@ -108,29 +109,37 @@ impl OrcFile {
         let mut known = self.statistics.lock();
         let columns = match known.take().filter(|(index, _)| *index == group.index) {
             Some((_, columns)) => columns,
-            None => self.tail.statistics_of_stripe(group.index)?,
+            None => {
+                let columns = self.tail.statistics_of_stripe(group.index)?;
+                self.reservation
+                    .lock()
+                    .resize(self.tail.held_bytes() + size_of_val(&columns[..]) as u64);
+                columns
+            }
         };
         let (_, columns) = known.insert((group.index, columns));
         // A writer that makes no index leaves its counts at zero.
-        let root = columns.first().map(|root| Message::parse(root)).transpose()?;
+        let root = columns.first().and_then(|root| Message::parse(root).ok());
         let is_counted = root.and_then(|root| root.number(1)) == Some(group.rows as u64);
         Ok(columns.get(leaf).filter(|_| is_counted).cloned())
     }
 
+    /// None if the statistics are missing, damaged or contradict themselves.
     fn summarise(
         &self,
         group: RowGroup,
         leaf: usize,
-        stored: Message,
+        stored: &[u8],
         rows: Range<usize>,
-    ) -> Result<Summary> {
+    ) -> Result<Option<Summary>> {
         let (column, writer) = (&self.schema.columns[leaf], self.tail.writer);
         let statistics = Statistics { column, writer, is_proleptic: self.rules.is_proleptic };
-        let mut summary = statistics.summary(stored, rows)?;
+        let summary = Message::parse(stored).and_then(|stored| statistics.summary(stored, rows));
+        let Some(mut summary) = unless_corrupt(summary)?.flatten() else { return Ok(None) };
         if column.kind == Kind::Timestamp {
             summary.bounds = self.in_readers_zone(group, summary.bounds.take())?;
         }
-        Ok(summary)
+        Ok(Some(summary))
     }
 
     fn in_readers_zone(
@@ -154,15 +163,23 @@ impl OrcFile {
         Ok(Some(bounds.map(|bound| Literal::Integer(bound.into())).into()))
     }
 
-    fn file_statistics(&self, leaf: usize) -> Result<Message<'_>> {
+    /// They only serve to estimate sizes.
+    fn file_statistics(&self, leaf: usize) -> Message<'_> {
         self.tail
             .statistics
             .get(leaf)
-            .map_or(Ok(Message::default()), |stored| Message::parse(stored))
+            .and_then(|stored| Message::parse(stored).ok())
+            .unwrap_or_default()
+    }
+
+    /// A jump by a false index would give the values of other rows.
+    fn may_jump(&self) -> bool {
+        self.is_trusted() && self.context.settings.uses(Skipping::Pages)
     }
 
     fn reader(&self, group: RowGroup, request: &ColumnRequest) -> Result<LeafReader> {
-        LeafReader::new(self.stripe(group)?, &self.schema, &self.rules, request)
+        let may_jump = self.may_jump() && !request.ignores_index;
+        LeafReader::new(self.stripe(group)?, &self.schema, &self.rules, request, may_jump)
     }
 }
 
@@ -190,50 +207,66 @@ impl DataFile for OrcFile {
             .filter(|steps| !is_padded && !steps.iter().any(Conversion::may_give_null))
     }
 
+    fn is_trusted(&self) -> bool {
+        self.tail.writer.is_known(Fact::IsTrusted)
+    }
+
+    fn spark_pushdown(&self, leaf: usize, requested: &DataType) -> SparkPushdown {
+        conversions::spark_pushdown(self.schema.columns[leaf].kind, requested)
+    }
+
     /// A dictionary can be most of its stripe.
     fn skipping_order(&self) -> [Skipping; 4] {
         [Skipping::Statistics, Skipping::Blooms, Skipping::Pages, Skipping::Dictionaries]
     }
 
     fn summary(&self, group: RowGroup, leaf: usize) -> Result<Summary> {
-        match self.stripe_statistics(group, leaf)? {
-            Some(stored) => self.summarise(group, leaf, Message::parse(&stored)?, 0..group.rows),
-            None => Ok(statistics::unknown(0..group.rows)),
-        }
+        let stored = self.stripe_statistics(group, leaf)?.unwrap_or_default();
+        let summary = self.summarise(group, leaf, &stored, 0..group.rows)?;
+        Ok(summary.unwrap_or(Summary::unknown(0..group.rows)))
     }
 
     fn page_summaries(&self, group: RowGroup, leaf: usize, _: u64) -> Result<Option<Vec<Summary>>> {
         let stripe = self.stripe(group)?;
         let Some(entries) = stripe.row_index(leaf)? else { return Ok(None) };
         let summary = |(entry, rows): (&Buffer, _)| {
-            self.summarise(group, leaf, Message::parse(entry)?.message(2)?, rows)
+            let stored = Message::parse(entry).ok().and_then(|entry| entry.bytes(2));
+            self.summarise(group, leaf, stored.unwrap_or_default(), rows)
         };
-        entries.iter().zip(stripe.strides()).map(summary).collect::<Result<_>>().map(Some)
+        let strides: Option<Vec<_>> =
+            entries.iter().zip(stripe.strides()).map(summary).collect::<Result<_>>()?;
+        let nulls = self.summary(group, leaf)?.nulls;
+        Ok(strides.filter(|strides| {
+            let counted = strides.iter().map(|stride| stride.nulls).sum::<Option<u64>>();
+            counted.zip(nulls).is_none_or(|(counted, nulls)| counted == nulls)
+        }))
     }
 
     fn may_contain(&self, group: RowGroup, leaf: usize, values: &[Literal]) -> Result<Ranges> {
         let kind = self.schema.columns[leaf].kind;
-        // The C++ writer's hashes once differed from Java's.
-        let hash = |value| bloom::hash(kind, value).filter(|_| self.tail.writer.is_java);
+        let hash = |value| {
+            bloom::hash(kind, value).filter(|_| self.tail.writer.is_known(Fact::HashesAsJava))
+        };
         let all = Ranges::first_rows(group.rows);
         let Some(hashes) = values.iter().map(hash).collect::<Option<Vec<_>>>() else {
             return Ok(all);
         };
         let stripe = self.stripe(group)?;
         let Some(filters) = stripe.blooms(leaf)? else { return Ok(all) };
-        let rows = |(filter, rows): (&Buffer, _)| {
-            Ok(if bloom::may_contain(filter, &hashes)? { rows } else { 0..0 })
-        };
-        filters.iter().zip(stripe.strides()).map(rows).collect()
+        let strides = filters.iter().zip(stripe.strides());
+        Ok(strides
+            .filter(|(filter, _)| bloom::may_contain(filter, &hashes))
+            .map(|(_, rows)| rows)
+            .collect())
     }
 
     fn stored_bytes(&self, leaf: usize) -> Result<u64> {
-        let stored = self.file_statistics(leaf)?;
-        stored.number(11).map_or_else(|| statistics::decoded_bytes(stored), Ok)
+        let stored = self.file_statistics(leaf);
+        Ok(stored.number(11).unwrap_or_else(|| statistics::decoded_bytes(stored)))
     }
 
     fn decompressed_bytes(&self, group: RowGroup, leaf: usize) -> Result<u64> {
-        let of_file = statistics::decoded_bytes(self.file_statistics(leaf)?)?;
+        let of_file = statistics::decoded_bytes(self.file_statistics(leaf));
         let share = group.rows as f64 / self.tail.rows as f64;
         Ok((of_file as f64 * share) as u64)
     }
@@ -278,6 +311,9 @@ impl DataFile for OrcFile {
     }
 
     fn seek_index(&self, group: RowGroup, leaf: usize) -> Result<Lane> {
+        if !self.may_jump() {
+            return Ok(Lane::new());
+        }
         let (stripe, path) = (self.stripe(group)?, self.schema.path(leaf));
         Ok(path.iter().filter_map(|column| stripe.place(*column, Part::RowIndex)).collect())
     }

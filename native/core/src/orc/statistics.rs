@@ -4,17 +4,14 @@ use std::ops::Range;
 
 use super::message::Message;
 use super::schema::{Column, Kind};
-use super::tail::Writer;
+
 use crate::convert::{FIRST_SHARED_DAY, FIRST_SHARED_MICROS, parse_decimal, rescale};
 use crate::error::Result;
 use crate::format::Summary;
+use crate::key::Key;
 use crate::literal::Literal;
 use crate::schema::LONG_DIGITS;
-
-/// The writer's versions at which greatest values, timestamps and small decimals were mended.
-const SOUND_BOUNDS: u64 = 1;
-const SOUND_TIMESTAMPS: u64 = 6;
-const SOUND_DECIMALS: u64 = 7;
+use crate::writers::{Fact, Writer};
 
 /// Bounds are in milliseconds, and the second before 1970 is read as the one after.
 const TIMESTAMP_MARGIN_MICROS: i128 = 1_001_000;
@@ -25,68 +22,74 @@ pub struct Statistics<'a> {
     pub is_proleptic: bool,
 }
 
-pub fn unknown(rows: Range<usize>) -> Summary {
-    Summary { rows, nulls: None, bounds: None, may_omit_nan: false, are_bounds_values: false }
-}
-
 /// About how many bytes the values take, once decoded.
-pub fn decoded_bytes(stored: Message) -> Result<u64> {
-    let sum = stored.message(4)?.signed(3).or(stored.message(8)?.signed(1)).unwrap_or(0);
-    Ok(stored.number(1).unwrap_or(0).saturating_mul(8).saturating_add(sum.max(0) as u64))
+pub fn decoded_bytes(stored: Message) -> u64 {
+    let sum = |kind, field| stored.message(kind).ok()?.signed(field);
+    let sum = sum(4, 3).or(sum(8, 1)).unwrap_or(0);
+    stored.number(1).unwrap_or(0).saturating_mul(8).saturating_add(sum.max(0) as u64)
 }
 
 impl Statistics<'_> {
-    /// For a leaf that is not in a list. A timestamp's bounds are wall clocks.
-    pub fn summary(&self, stored: Message, rows: Range<usize>) -> Result<Summary> {
+    /// For a leaf that is not in a list. None if they are missing or contradict themselves. A
+    /// timestamp's bounds are wall clocks.
+    pub fn summary(&self, stored: Message, rows: Range<usize>) -> Result<Option<Summary>> {
         let Some(values) = stored.number(1).filter(|values| *values <= rows.len() as u64) else {
-            return Ok(unknown(rows));
+            return Ok(None);
         };
-        let nulls = rows.len() as u64 - values;
+        let (kind, nulls) = (self.column.kind, rows.len() as u64 - values);
+        let has_null = stored.number(10).map(|has| has != 0);
+        let is_wrong = self.writer.is_known(Fact::HasWrongBounds);
+        let bounds = if is_wrong { None } else { self.bounds(stored, values)? };
         // A struct's nulls are not among those of its fields.
-        if self.column.parent == 0 && stored.number(10).is_some_and(|has| (has != 0) != (nulls > 0))
+        let disagrees =
+            has_null.is_some_and(|has| has != (nulls > 0) && (has || self.column.parent == 0));
+        if disagrees
+            || bounds.as_ref().is_some_and(|bounds| values == 0 || Key::are_crossed(bounds))
         {
-            return Ok(unknown(rows));
+            return Ok(None);
         }
-        let kind = self.column.kind;
+        // Without that flag, Spark allows for nulls whatever the count of values.
+        let knows_nulls = nulls > 0 || has_null.is_some() || self.writer.is_known(Fact::IsTrusted);
         let is_float = matches!(kind, Kind::Float | Kind::Double);
-        let is_trusted = values > 0 && self.writer.version >= SOUND_BOUNDS;
-        Ok(Summary {
+        Ok(Some(Summary {
             rows,
-            nulls: Some(nulls),
-            bounds: if is_trusted { self.bounds(stored, values)? } else { None },
+            nulls: knows_nulls.then_some(nulls),
+            bounds,
             may_omit_nan: is_float && stored.message(3)?.double(3).is_none(),
             are_bounds_values: match kind {
-                // Other writers cut a text short without saying so, and Trino can pose as an old Hive.
-                Kind::String => self.writer.is_java && self.writer.version >= SOUND_TIMESTAMPS,
+                Kind::String => self.writer.is_known(Fact::KeepsWholeStringBounds),
                 Kind::Varchar(_) | Kind::Timestamp | Kind::Instant => false,
                 _ => !is_float,
             },
-        })
+        }))
     }
 
     fn bounds(&self, stored: Message, values: u64) -> Result<Option<(Literal, Literal)>> {
-        let Writer { is_java, version } = self.writer;
         let signed = |bounds: Message, [min, max]: [u64; 2]| {
             Some((i128::from(bounds.signed(min)?), i128::from(bounds.signed(max)?)))
         };
         // Decoding moves a proleptic file's ancient values into the hybrid calendar.
         let is_modern = |min: i128, first: i64| !self.is_proleptic || min >= first.into();
         let integers = match self.column.kind {
-            Kind::Boolean => {
+            Kind::Boolean if values > 0 => {
                 let trues = stored.message(5)?.numbers(1).next().filter(|trues| *trues <= values);
                 trues.map(|trues| ((trues == values).into(), (trues > 0).into()))
             }
             Kind::Byte | Kind::Short | Kind::Int | Kind::Long => signed(stored.message(2)?, [1, 2]),
             Kind::Date => signed(stored.message(7)?, [1, 2])
                 .filter(|(min, _)| is_modern(*min, FIRST_SHARED_DAY.into())),
-            Kind::Timestamp | Kind::Instant if version >= SOUND_TIMESTAMPS => {
+            Kind::Timestamp | Kind::Instant
+                if !self.writer.is_known(Fact::HasWrongTimestampBounds) =>
+            {
                 let margin = TIMESTAMP_MARGIN_MICROS;
                 signed(stored.message(9)?, [3, 4])
+                    .filter(|(min, max)| min <= max)
                     .map(|(min, max)| (min * 1000 - margin, max * 1000 + margin))
                     .filter(|(min, _)| is_modern(*min, FIRST_SHARED_MICROS))
             }
             Kind::Decimal { precision, scale }
-                if !is_java || version >= SOUND_DECIMALS || precision > LONG_DIGITS =>
+                if !self.writer.is_known(Fact::HasWrongDecimalBounds)
+                    || precision > LONG_DIGITS =>
             {
                 let bounds = stored.message(6)?;
                 let bound = |field| {
@@ -134,17 +137,17 @@ mod tests {
         let column =
             Column { kind, parent: 0, spark_type: None, is_uuid: false, declares_scale: true };
         let statistics = Statistics { column: &column, writer, is_proleptic: false };
-        statistics.summary(Message::parse(&stored).unwrap(), 0..2).unwrap()
+        statistics.summary(Message::parse(&stored).unwrap(), 0..2).unwrap().unwrap()
     }
 
     #[test]
     fn what_other_writers_get_wrong_is_not_believed() {
-        let cpp = Writer { is_java: false, version: 6 };
+        let cpp = Writer::of_orc(1, "", 6);
         let tenth = 0.1f64.to_le_bytes();
         let floats = summary(Kind::Float, cpp, 3, &[&[9], &tenth[..], &[17], &tenth[..]].concat());
         assert_eq!(floats.bounds.unwrap().1.double(), Some(0.1f32.into()));
         assert!(summary(Kind::String, cpp, 4, b"\x0a\x03a\0b\x12\x03a\0b").bounds.is_none());
-        let as_old_hive = Writer { is_java: true, version: 4 };
+        let as_old_hive = Writer::of_orc(0, "", 4);
         let texts = summary(Kind::String, as_old_hive, 4, b"\x0a\x01a\x12\x01b");
         assert!(texts.bounds.is_some() && !texts.are_bounds_values);
     }

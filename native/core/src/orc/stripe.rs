@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 
 use super::compression::{Compression, metadata};
 use super::message::Message;
-use super::tail::{Tail, parts};
-use crate::error::{Error, Result};
+use super::tail::{Tail, held_bytes, parts};
+use crate::error::{Error, Result, unless_corrupt};
+use crate::memory::{Purpose, Reservation};
 use crate::scan::Context;
 use crate::storage::Source;
 
@@ -44,6 +45,8 @@ pub struct Stripe {
     encodings: Vec<Buffer>,
     /// By column. Skipping, fetching and each leaf below the column all ask for the same one.
     row_indexes: Mutex<BTreeMap<usize, Index>>,
+    /// For its footer and those indexes.
+    reservation: Mutex<Reservation>,
 }
 
 /// An entry for each stride. None if the column has no such index.
@@ -76,9 +79,13 @@ impl Stripe {
             }
         }
         let zone = Message::parse(&bytes)?.bytes(3).filter(|zone| !zone.is_empty());
+        // A stream's entry in the map is several times its size in the footer.
+        let held = bytes.len() + streams.len() * 2 * size_of::<((u64, u64), Range<u64>)>();
+        let reservation = Mutex::new(context.memory.overdraw(Purpose::Other, held as u64));
         Ok(Self {
             source,
             context,
+            reservation,
             compression: tail.compression,
             rows: place.rows as usize,
             stride: tail.stride,
@@ -94,16 +101,16 @@ impl Stripe {
     }
 
     pub fn encoding(&self, column: usize) -> Result<Encoding> {
-        let unknown = || Error::corrupt("a column has no known encoding");
-        let encoding = Message::parse(self.encodings.get(column).ok_or_else(unknown)?)?;
-        let kind = Some(encoding.number(1).unwrap_or(0)).filter(|kind| *kind < 4);
-        let kind = kind.ok_or_else(unknown)?;
+        let missing = || Error::corrupt("a column has no encoding");
+        let encoding = Message::parse(self.encodings.get(column).ok_or_else(missing)?)?;
+        // Protocol buffers make an unknown kind the first, DIRECT, and Spark reads it so.
+        let kind = encoding.number(1).filter(|kind| *kind < 4).unwrap_or(0);
         let dictionary_len = (kind % 2 == 1).then(|| encoding.number(2).unwrap_or(0) as usize);
         Ok(Encoding { is_v2: kind >= 2, dictionary_len })
     }
 
     /// The rows of each entry of an index.
-    pub fn strides(&self) -> impl Iterator<Item = Range<usize>> {
+    pub fn strides(&self) -> impl ExactSizeIterator<Item = Range<usize>> {
         let starts = (0..self.rows).step_by(self.stride.max(1));
         starts.map(|start| start..self.rows.min(start + self.stride))
     }
@@ -113,7 +120,9 @@ impl Stripe {
         if let Some(index) = known.get(&column) {
             return Ok(index.clone());
         }
-        Ok(known.entry(column).or_insert(self.index(column, Part::RowIndex)?).clone())
+        let index = self.index(column, Part::RowIndex)?;
+        self.reservation.lock().grow(index.as_deref().map_or(0, held_bytes));
+        Ok(known.entry(column).or_insert(index).clone())
     }
 
     pub fn blooms(&self, column: usize) -> Result<Index> {
@@ -124,7 +133,10 @@ impl Stripe {
         let Some(place) = self.place(column, part).filter(|_| self.stride > 0) else {
             return Ok(None);
         };
-        let entries = parts(&metadata(self.compression, self.source.read(place)?)?, 1)?;
-        Ok((entries.len() == self.rows.div_ceil(self.stride)).then(|| entries.into()))
+        let bytes = self.source.read(place).and_then(|stored| metadata(self.compression, stored));
+        let entries = unless_corrupt(bytes.and_then(|bytes| parts(&bytes, 1)))?;
+        Ok(entries
+            .filter(|entries| entries.len() == self.rows.div_ceil(self.stride))
+            .map(Arc::from))
     }
 }

@@ -7,9 +7,10 @@ use arrow_buffer::Buffer;
 
 use super::compression::{Compression, metadata};
 use super::message::Message;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, unless_corrupt};
 use crate::limits;
 use crate::storage::Source;
+use crate::writers::Writer;
 
 const MAGIC: &[u8] = b"ORC";
 /// Holds the whole tail of most files.
@@ -21,13 +22,6 @@ pub struct StripePlace {
     pub streams: Range<u64>,
     pub footer_bytes: u64,
     pub rows: u64,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Writer {
-    pub is_java: bool,
-    /// Counts the faults that the writer has had mended. All but Java's start at 6.
-    pub version: u64,
 }
 
 #[derive(Default)]
@@ -43,8 +37,8 @@ pub struct Tail {
     /// The rows between two entries of a row index. 0 if there is none.
     pub stride: usize,
     pub is_proleptic: Option<bool>,
-    /// About how much memory it takes.
-    pub bytes: u64,
+    /// In memory, without the statistics by stripe.
+    bytes: u64,
     /// As stored. Only a query with a filter or an aggregate decompresses it.
     stripe_statistics: Buffer,
     statistics_by_stripe: OnceLock<Vec<Buffer>>,
@@ -86,9 +80,9 @@ impl Tail {
         let chunk_bytes = postscript.number(3).unwrap_or(DEFAULT_CHUNK_BYTES);
         let compression = Compression::of(postscript.number(2).unwrap_or(0), chunk_bytes)?;
         let stored = whole.slice_with_length(statistics_len as usize, footer_len as usize);
-        let mut tail = Self::of_footer(&metadata(compression, stored)?, size - len)?;
+        let mut tail = Self::of_footer(&metadata(compression, stored)?, postscript, size - len)?;
         tail.compression = compression;
-        tail.writer.version = postscript.number(6).unwrap_or(0);
+
         tail.stripe_statistics = whole.slice_with_length(0, statistics_len as usize);
         tail.bytes += len;
         if let Some(prefetch) = source.prefetch() {
@@ -98,7 +92,7 @@ impl Tail {
         Ok(tail)
     }
 
-    fn of_footer(bytes: &Buffer, stripes_end: u64) -> Result<Self> {
+    fn of_footer(bytes: &Buffer, postscript: Message, stripes_end: u64) -> Result<Self> {
         let footer = Message::parse(bytes)?;
         if footer.bytes(10).is_some() {
             return Err(Error::unsupported("encrypted ORC files are not native"));
@@ -115,15 +109,23 @@ impl Tail {
         };
         let stripes = parts(bytes, 3)?.iter().map(place).collect::<Result<Vec<_>>>()?;
         let rows = stripes.iter().try_fold(0u64, |rows, stripe| rows.checked_add(stripe.rows));
+        let statistics = parts(bytes, 7)?;
+        // Spark goes by the stripes alone. But a query that reads no column would believe any count
+        // and might never end, so one of the file's two totals must agree.
+        let counted = statistics.first().and_then(|root| Message::parse(root).ok()?.number(1));
+        let software = String::from_utf8_lossy(footer.bytes(12).unwrap_or_default());
+        let mended_faults = postscript.number(6).unwrap_or(0);
         let rows = rows
-            .filter(|rows| footer.number(6).is_none_or(|stated| stated == *rows))
+            .filter(|rows| {
+                counted == Some(*rows) || footer.number(6).is_none_or(|stated| stated == *rows)
+            })
             .ok_or_else(|| Error::corrupt("its stripes do not have the rows that it claims"))?;
         Ok(Self {
-            writer: Writer { is_java: footer.number(9).unwrap_or(0) == 0, version: 0 },
+            writer: Writer::of_orc(footer.number(9).unwrap_or(0), &software, mended_faults),
             stripes,
             rows,
             types: parts(bytes, 4)?,
-            statistics: parts(bytes, 7)?,
+            statistics,
             stride: footer.number(8).unwrap_or(0) as u32 as usize,
             is_proleptic: footer.number(11).map(|calendar| calendar == 2),
             bytes: 4 * bytes.len() as u64,
@@ -136,19 +138,27 @@ impl Tail {
         let all = match self.statistics_by_stripe.get() {
             Some(all) => all,
             None => {
-                let all = parts(&metadata(self.compression, self.stripe_statistics.clone())?, 1)?;
-                self.statistics_by_stripe.get_or_init(|| all)
+                let all = metadata(self.compression, self.stripe_statistics.clone());
+                let all = unless_corrupt(all.and_then(|all| parts(&all, 1)))?;
+                self.statistics_by_stripe.get_or_init(|| all.unwrap_or_default())
             }
         };
-        match all.get(stripe).filter(|_| all.len() == self.stripes.len()) {
-            Some(columns) => parts(columns, 1),
-            None => Ok(Vec::new()),
-        }
+        let columns = all.get(stripe).filter(|_| all.len() == self.stripes.len());
+        Ok(columns.and_then(|columns| parts(columns, 1).ok()).unwrap_or_default())
+    }
+
+    /// About how much memory it takes.
+    pub fn held_bytes(&self) -> u64 {
+        self.bytes + self.statistics_by_stripe.get().map_or(0, |all| held_bytes(all))
     }
 }
 
 fn not_orc() -> Error {
     Error::corrupt("it is not an ORC file, or its end is missing")
+}
+
+pub fn held_bytes(parts: &[Buffer]) -> u64 {
+    parts.iter().map(|part| (size_of::<Buffer>() + part.len()) as u64).sum()
 }
 
 /// The messages in a repeated field of the message in `bytes`.

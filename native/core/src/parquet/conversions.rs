@@ -4,11 +4,12 @@
 use super::footer::Footer;
 use super::schema::Leaf;
 use super::types::{Annotation, Physical};
-use super::writer_quirks;
+
 use crate::behaviour::Behaviours;
 use crate::calendar::Adjustment;
 use crate::convert::{Ancient, Conversion, TimeUnit, ToDecimal, Unscaled};
 use crate::error::Fault;
+use crate::format::SparkPushdown;
 use crate::request::RebaseMode;
 use crate::scan::Context;
 use crate::schema::{DataType, INT_DIGITS, LONG_DIGITS, MAX_DIGITS};
@@ -38,7 +39,8 @@ impl Rules {
             Some(_) if footer.value(legacy_key).is_some() => RebaseMode::Legacy,
             Some(_) => RebaseMode::Corrected,
         };
-        let writes_instants = writer_quirks::is_parquet_mr(footer.created_by.as_deref());
+        // Spark shifts INT96 by the session's zone only for other writers.
+        let writes_instants = footer.created_by.starts_with("parquet-mr");
         Self {
             behaviours: context.behaviours,
             datetime_rebase: rebase(
@@ -90,7 +92,7 @@ impl Rules {
 
     fn accepted(&self, leaf: &Leaf, requested: &DataType) -> Option<Vec<Conversion>> {
         use {Conversion as C, DataType as T, Physical as P};
-        let widens = self.behaviours.widens_types;
+        let Behaviours { widens_types: widens, widens_numbers, .. } = self.behaviours;
         let annotation = leaf.annotation;
         let is_uint32 = annotation == Annotation::Int { bits: 32, signed: false };
         let is_half = annotation == Annotation::Float16;
@@ -110,7 +112,7 @@ impl Rules {
             (P::Int32, T::Short) => vec![C::IntToShort],
             (P::Int32, T::Long) if is_uint32 => vec![C::UnsignedIntToLong],
             (P::Int32, T::Long) if widens => vec![C::IntToLong],
-            (P::Int32, T::Double) if widens => vec![C::IntToDouble],
+            (P::Int32, T::Double) if widens_numbers => vec![C::IntToDouble],
             (P::Float, T::Double) if widens => vec![C::FloatToDouble],
             (_, T::Float) if is_half => vec![C::HalfToFloat],
             (_, T::Double) if is_half && widens => vec![C::HalfToFloat, C::FloatToDouble],
@@ -168,17 +170,17 @@ impl Rules {
 
     fn decimal(&self, leaf: &Leaf, precision: i32, scale: i32) -> Option<Vec<Conversion>> {
         use Physical::*;
-        let widens = self.behaviours.widens_types;
+        let Behaviours { widens_types: widens, widens_numbers, .. } = self.behaviours;
         let stored = match (leaf.physical, leaf.annotation) {
             (_, Annotation::Decimal { precision, scale }) => (precision, scale),
             (Int64, Annotation::Int { signed: false, .. }) if (precision, scale) == (20, 0) => {
                 let from = Unscaled::UnsignedLong;
                 return Some(vec![Conversion::Decimal(ToDecimal { from, rescale: 0, precision })]);
             }
-            (Int32, Annotation::None | Annotation::Int { signed: true, .. }) if widens => {
+            (Int32, Annotation::None | Annotation::Int { signed: true, .. }) if widens_numbers => {
                 (INT_AS_DECIMAL_DIGITS, 0)
             }
-            (Int64, Annotation::None | Annotation::Int { signed: true, .. }) if widens => {
+            (Int64, Annotation::None | Annotation::Int { signed: true, .. }) if widens_numbers => {
                 (LONG_AS_DECIMAL_DIGITS, 0)
             }
             _ => return None,
@@ -193,7 +195,8 @@ impl Rules {
         };
         // Spark 3.5 cannot read a small decimal from BINARY even as its own type. Sluice can.
         let is_own_type = stored == (precision, scale);
-        if !(keeps_digits && (widens || is_own_type || rescale == 0 && keeps_storage)) {
+        let is_promotion = rescale == 0 && (widens || keeps_storage);
+        if !(keeps_digits && (widens_numbers || is_own_type || is_promotion)) {
             return None;
         }
         let from = match leaf.physical {
@@ -208,4 +211,29 @@ impl Rules {
         };
         Some(vec![Conversion::Decimal(ToDecimal { from, rescale, precision })])
     }
+}
+
+/// Spark pushes a filter only where the literal's type is the stored one.
+pub fn spark_pushdown(leaf: &Leaf, requested: &DataType) -> SparkPushdown {
+    use {Annotation as A, DataType as T, Physical as P};
+    let is_pushed = match (leaf.physical, leaf.annotation, requested) {
+        (P::Boolean, A::None, T::Boolean)
+        | (
+            P::Int32,
+            A::None | A::Int { signed: true, .. },
+            T::Byte | T::Short | T::Int | T::Long,
+        )
+        | (P::Int64, A::None | A::Int { signed: true, .. }, T::Long)
+        | (P::Float, A::None, T::Float)
+        | (P::Double, A::None, T::Double)
+        | (P::Bytes, A::String, T::String)
+        | (P::Bytes, A::None, T::Binary)
+        | (P::Int32, A::Date, T::Date) => true,
+        (P::Int64, A::Timestamp { unit, utc }, T::Timestamp) => utc && unit != TimeUnit::Nanos,
+        (physical, A::Decimal { scale, .. }, T::Decimal { scale: wanted, .. }) => {
+            physical != P::Bytes && scale == *wanted
+        }
+        _ => false,
+    };
+    SparkPushdown { comparisons: is_pushed, prefixes: is_pushed, dictionaries: is_pushed }
 }

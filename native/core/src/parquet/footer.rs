@@ -11,6 +11,7 @@ use super::types::Element;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::storage::Source;
+use crate::writers::Writer;
 
 const MAGIC: &[u8] = b"PAR1";
 const ENCRYPTED_MAGIC: &[u8] = b"PARE";
@@ -23,7 +24,9 @@ pub struct Footer {
     bytes: Buffer,
     pub elements: Vec<Element>,
     pub groups: Vec<Group>,
-    pub created_by: Option<String>,
+    pub created_by: String,
+    /// Who made its statistics and indexes.
+    pub writer: Writer,
     /// Places in `bytes`, because a value can hold a whole schema.
     key_values: Vec<(Range<usize>, Option<Range<usize>>)>,
     /// By leaf: whether its bounds are in an order that this code knows.
@@ -121,7 +124,7 @@ impl Footer {
                 (2, Kind::List) => footer.elements = reader.list(Element::parse)?,
                 (4, Kind::List) => groups = Some(reader.list(parse_group)?),
                 (5, Kind::List) => footer.key_values = reader.list(parse_key_value)?,
-                (6, Kind::Binary) => footer.created_by = Some(reader.string()?),
+                (6, Kind::Binary) => footer.created_by = reader.string()?,
                 (7, Kind::List) => footer.known_orders = reader.list(is_known_order)?,
                 _ => {
                     footer.is_encrypted |= field == 8;
@@ -131,11 +134,21 @@ impl Footer {
             Ok(())
         })?;
         footer.groups = groups.ok_or(Malformed::Invalid)?;
+        // parquet-java's rewriter copies them and signs its own name. It lists its sources, a line each.
+        footer.writer = match footer.value("original.created.by") {
+            None => Writer::of_parquet(&footer.created_by),
+            Some(sources) if sources.contains('\n') => Writer::default(),
+            Some(source) => Writer::of_parquet(&source),
+        };
         Ok(footer)
     }
 
-    pub fn len(&self) -> u64 {
-        self.bytes.len() as u64
+    pub fn held_bytes(&self) -> usize {
+        let of_group = |group: &Group| size_of::<Group>() + size_of_val(&group.chunks[..]);
+        let of_element = |element: &Element| size_of::<Element>() + element.name.len();
+        self.bytes.len()
+            + self.groups.iter().map(of_group).sum::<usize>()
+            + self.elements.iter().map(of_element).sum::<usize>()
     }
 
     pub fn value(&self, key: &str) -> Option<String> {

@@ -26,7 +26,7 @@ pub fn spark_type(leaf: &Leaf, settings: &Settings) -> Result<String, String> {
         (_, Annotation::Timestamp { .. }) => "timestamp",
         (physical, Annotation::Time(_)) => return Err(format!("{physical} TIME")),
         (_, Annotation::Interval) => return Err("INTERVAL".to_owned()),
-        (_, Annotation::Text) => "string",
+        (_, Annotation::String | Annotation::EnumOrJson) => "string",
         (_, Annotation::Date) => "date",
         (_, Annotation::Float16) | (Physical::Float, _) => "float",
         (_, Annotation::Int { bits: 8, signed: true }) => "byte",

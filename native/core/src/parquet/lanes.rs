@@ -1,7 +1,8 @@
 //! The bytes of a column chunk that a scan will want, for storage that fetches ahead.
 
+use super::bloom;
 use super::footer::Chunk;
-use super::{bloom, offset_index};
+use super::offset_index::OffsetIndex;
 use crate::error::Result;
 use crate::filter::Ranges;
 use crate::request::Skipping;
@@ -12,22 +13,28 @@ const MOST_BLOOM_BYTES: u64 = 1 << 20;
 
 /// The pages that hold any of `wanted` among the chunk's `rows`. The dictionary is then a lane of its
 /// own, because a reader that jumps comes back for it.
-pub fn data(source: &dyn Source, chunk: &Chunk, rows: usize, wanted: &Ranges) -> Result<Vec<Lane>> {
+pub fn data(
+    source: &dyn Source,
+    chunk: &Chunk,
+    index: Option<OffsetIndex>,
+    rows: usize,
+    wanted: &Ranges,
+) -> Result<Vec<Lane>> {
     if wanted.is_empty() {
         return Ok(Vec::new());
     }
-    let Some(place) = chunk.offset_index.clone().filter(|_| wanted.count() < rows) else {
-        return Ok(vec![Lane::from([chunk.bytes()])]);
+    let pages = match index {
+        Some(index) if wanted.count() < rows => index.read(source)?,
+        _ => None,
     };
-    let pages = offset_index::read(source, place)?;
-    let ends = pages.iter().skip(1).map(|page| page.first_row).chain([rows]);
+    let Some(pages) = pages else { return Ok(vec![Lane::from([chunk.bytes()])]) };
     let dictionary = pages.first().map(|first| chunk.start()..first.bytes.start);
-    let read = pages.iter().zip(ends).filter(|(page, end)| {
+    let read = pages.iter().filter(|page| {
         // In a list, a row is known to be whole only once the next one starts.
-        let from = page.first_row.saturating_sub((chunk.values > rows as u64).into());
-        wanted.inside(from..*end).next().is_some()
+        let from = page.rows.start.saturating_sub((chunk.values > rows as u64).into());
+        wanted.inside(from..page.rows.end).next().is_some()
     });
-    Ok(vec![Lane::from_iter(dictionary), read.map(|(page, _)| page.bytes.clone()).collect()])
+    Ok(vec![Lane::from_iter(dictionary), read.map(|page| page.bytes.clone()).collect()])
 }
 
 pub fn evidence(chunk: &Chunk, method: Skipping) -> Lane {

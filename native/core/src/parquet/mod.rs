@@ -14,25 +14,26 @@ mod schema;
 mod statistics;
 mod thrift;
 mod types;
-mod writer_quirks;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use crate::column::{ColumnReader, ColumnRequest};
 use crate::convert::Conversion;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, unless_corrupt};
 use crate::filter::Ranges;
-use crate::format::{DataFile, Node, RowGroup, Summary};
+use crate::format::{DataFile, Node, RowGroup, SparkPushdown, Summary};
 use crate::literal::Literal;
 use crate::memory::{Purpose, Reservation};
 use crate::request::Skipping;
 use crate::scan::Context;
 use crate::schema::DataType;
 use crate::storage::{Lane, Source};
+use crate::writers::{Fact, Writer};
 use codec::Codec;
 use conversions::Rules;
 use footer::{Chunk, Footer};
+use offset_index::OffsetIndex;
 use page_header::Encoding;
 use pages::Pages;
 use schema::{Leaf, Schema};
@@ -53,8 +54,8 @@ impl ParquetFile {
         let footer = Footer::read(source.as_ref())?;
         let schema = Schema::new(&footer.elements)?;
         let rules = Rules::new(&footer, &context);
-        // The parsed schema and the places of the chunks take about as much again.
-        let _reservation = context.memory.overdraw(Purpose::Other, 2 * footer.len());
+        let bytes = footer.held_bytes() + schema.bytes;
+        let _reservation = context.memory.overdraw(Purpose::Other, bytes as u64);
         Ok(Self { source, context, footer, schema, rules, _reservation })
     }
 
@@ -71,6 +72,12 @@ impl ParquetFile {
 
     fn chunk(&self, group: usize, leaf: usize) -> Result<Chunk<'_>> {
         self.footer.chunk(group, leaf)
+    }
+
+    /// A jump by a false index would give the values of other rows.
+    fn index_for_jumps(&self, chunk: &Chunk, group: RowGroup) -> Option<OffsetIndex> {
+        let may_jump = self.is_trusted() && self.context.settings.uses(Skipping::Pages);
+        if may_jump { OffsetIndex::of(chunk, group.rows) } else { None }
     }
 }
 
@@ -101,13 +108,23 @@ impl DataFile for ParquetFile {
         self.rules.order(&self.schema.leaves[leaf], requested)
     }
 
+    fn is_trusted(&self) -> bool {
+        self.footer.writer.is_known(Fact::IsTrusted)
+    }
+
+    fn spark_pushdown(&self, leaf: usize, requested: &DataType) -> SparkPushdown {
+        conversions::spark_pushdown(&self.schema.leaves[leaf], requested)
+    }
+
     fn skipping_order(&self) -> [Skipping; 4] {
         [Skipping::Statistics, Skipping::Dictionaries, Skipping::Blooms, Skipping::Pages]
     }
 
     fn summary(&self, group: RowGroup, leaf: usize) -> Result<Summary> {
         let statistics = self.chunk(group.index, leaf)?.statistics;
-        Ok(statistics.summary(&self.schema.leaves[leaf], leaf, &self.footer, 0..group.rows))
+        let summary =
+            statistics.summary(&self.schema.leaves[leaf], leaf, &self.footer, 0..group.rows);
+        Ok(summary.unwrap_or(Summary::unknown(0..group.rows)))
     }
 
     fn page_summaries(
@@ -117,23 +134,27 @@ impl DataFile for ParquetFile {
         most_bytes: u64,
     ) -> Result<Option<Vec<Summary>>> {
         let chunk = self.chunk(group.index, leaf)?;
-        let Some((bounds, offsets)) = chunk.column_index.zip(chunk.offset_index) else {
-            return Ok(None);
-        };
-        if (bounds.end - bounds.start).saturating_add(offsets.end - offsets.start) > most_bytes {
+        let offsets = OffsetIndex::of(&chunk, group.rows);
+        let Some((bounds, offsets)) = chunk.column_index.zip(offsets) else { return Ok(None) };
+        let len = |place: &Range<u64>| place.end - place.start;
+        if len(&bounds).saturating_add(len(&offsets.place)) > most_bytes {
             return Ok(None);
         }
-        let starts = offset_index::read(self.source.as_ref(), offsets)?.into_iter();
-        let starts: Vec<_> =
-            starts.map(|page| page.first_row.min(group.rows)).chain([group.rows]).collect();
-        let pages: Vec<_> = starts.windows(2).map(|pair| pair[0]..pair[1]).collect();
-        let bytes = self.source.read_checked(bounds, "a column index")?;
-        let statistics = Statistics::parse_index(&mut thrift::Reader::at(&bytes, 0), &pages)
-            .map_err(|how| Error::corrupt(format!("a column index {how}")))?;
+        let Some(pages) = offsets.read(self.source.as_ref())? else { return Ok(None) };
+        let pages: Vec<_> = pages.into_iter().map(|page| page.rows).collect();
+        let Some(bytes) = unless_corrupt(self.source.read_checked(bounds, "a column index"))?
+        else {
+            return Ok(None);
+        };
+        let Ok(statistics) =
+            chunk.statistics.parse_index(&mut thrift::Reader::at(&bytes, 0), &pages)
+        else {
+            return Ok(None);
+        };
         let summary = |(page, rows): (&Statistics, _)| {
             page.summary(&self.schema.leaves[leaf], leaf, &self.footer, rows)
         };
-        Ok(Some(statistics.iter().zip(pages).map(summary).collect()))
+        Ok(statistics.iter().zip(pages).map(summary).collect())
     }
 
     fn may_contain(&self, group: RowGroup, leaf: usize, values: &[Literal]) -> Result<Ranges> {
@@ -146,8 +167,12 @@ impl DataFile for ParquetFile {
                 values,
                 chunk.compressed_bytes,
             )
-        })?;
-        Ok(Ranges::first_rows(if may_contain { group.rows } else { 0 }))
+        });
+        Ok(Ranges::first_rows(if unless_corrupt(may_contain)? == Some(false) {
+            0
+        } else {
+            group.rows
+        }))
     }
 
     fn stored_bytes(&self, leaf: usize) -> Result<u64> {
@@ -178,7 +203,7 @@ impl DataFile for ParquetFile {
             }
             for id in &chunk.encodings {
                 if Encoding::from_id(*id)? == Encoding::DeltaByteArray
-                    && writer_quirks::chains_delta_pages(self.footer.created_by.as_deref())
+                    && Writer::of_parquet(&self.footer.created_by).is_known(Fact::ChainsDeltaPages)
                 {
                     return Err(Error::unsupported(
                         "DELTA_BYTE_ARRAY pages from parquet-mr before 1.8 are not native",
@@ -206,7 +231,14 @@ impl DataFile for ParquetFile {
     }
 
     fn data_lanes(&self, group: RowGroup, leaf: usize, rows: &Ranges) -> Result<Vec<Lane>> {
-        lanes::data(self.source.as_ref(), &self.chunk(group.index, leaf)?, group.rows, rows)
+        let chunk = self.chunk(group.index, leaf)?;
+        lanes::data(
+            self.source.as_ref(),
+            &chunk,
+            self.index_for_jumps(&chunk, group),
+            group.rows,
+            rows,
+        )
     }
 
     fn evidence(&self, group: RowGroup, leaf: usize, method: Skipping) -> Result<Lane> {
@@ -214,7 +246,8 @@ impl DataFile for ParquetFile {
     }
 
     fn seek_index(&self, group: RowGroup, leaf: usize) -> Result<Lane> {
-        Ok(Vec::from_iter(self.chunk(group.index, leaf)?.offset_index))
+        let index = self.index_for_jumps(&self.chunk(group.index, leaf)?, group);
+        Ok(Vec::from_iter(index.map(|index| index.place)))
     }
 
     fn open_column(
@@ -223,7 +256,8 @@ impl DataFile for ParquetFile {
         request: &ColumnRequest,
     ) -> Result<Box<dyn ColumnReader>> {
         let chunk = self.chunk(group.index, request.leaf)?;
-        let pages = Pages::new(self.source.clone(), &chunk, self.context.clone())?;
+        let index = if request.ignores_index { None } else { self.index_for_jumps(&chunk, group) };
+        let pages = Pages::new(self.source.clone(), &chunk, index, self.context.clone())?;
         Ok(decode::column_reader(pages, &self.schema.leaves[request.leaf], request))
     }
 }

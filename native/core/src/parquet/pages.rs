@@ -8,7 +8,7 @@ use arrow_buffer::Buffer;
 
 use super::codec::{Codec, TRUSTED_RATIO};
 use super::footer::Chunk;
-use super::offset_index::{self, PageLocation};
+use super::offset_index::{OffsetIndex, PageLocation, checks_last_page};
 use super::page_header::{Encoding, PageHeader, PageKind};
 use super::thrift::{Malformed, Reader};
 use crate::error::{Error, Result};
@@ -66,9 +66,9 @@ pub struct Pages {
     dictionary: Option<(PageHeader, Buffer)>,
     start: u64,
     pub is_all_dictionary: bool,
-    /// Read at the first jump, from `index_place`.
+    /// Read at the first jump, from `unread_index`.
     index: Vec<PageLocation>,
-    index_place: Option<Range<u64>>,
+    unread_index: Option<OffsetIndex>,
     /// Shrinks to nothing at a jump, and grows again with each page that is read in turn.
     read_ahead: u64,
     /// The last data page that was read, and where its body starts.
@@ -78,7 +78,12 @@ pub struct Pages {
 }
 
 impl Pages {
-    pub fn new(source: Arc<dyn Source>, chunk: &Chunk, context: Arc<Context>) -> Result<Self> {
+    pub fn new(
+        source: Arc<dyn Source>,
+        chunk: &Chunk,
+        index: Option<OffsetIndex>,
+        context: Arc<Context>,
+    ) -> Result<Self> {
         Ok(Self {
             last: None,
             reservation: context.memory.overdraw(Purpose::Pages, 0),
@@ -95,7 +100,7 @@ impl Pages {
             start: chunk.start(),
             is_all_dictionary: chunk.is_all_dictionary(),
             index: Vec::new(),
-            index_place: chunk.offset_index.clone(),
+            unread_index: index,
             read_ahead: WINDOW_BYTES,
         })
     }
@@ -128,12 +133,12 @@ impl Pages {
     }
 
     /// Goes straight to the page that holds row `target`, if there is an offset index and that page
-    /// starts after row `current`. Returns the page's first row.
-    pub fn jump(&mut self, current: usize, target: usize) -> Result<Option<usize>> {
-        if let Some(place) = self.index_place.take() {
-            self.index = offset_index::read(self.source.as_ref(), place)?;
+    /// starts after row `current`. Returns the rows that the index gives for the page.
+    pub fn jump(&mut self, current: usize, target: usize) -> Result<Option<Range<usize>>> {
+        if let Some(index) = self.unread_index.take() {
+            self.index = index.read(self.source.as_ref())?.unwrap_or_default();
         }
-        let pages_from = |row| self.index.partition_point(|page| page.first_row <= row);
+        let pages_from = |row| self.index.partition_point(|page| page.rows.start <= row);
         let (opened, reached) = (pages_from(current), pages_from(target));
         if reached == opened {
             return Ok(None);
@@ -143,16 +148,30 @@ impl Pages {
             .rev()
             .take_while(|page| page.bytes.end > self.position);
         self.context.metrics.add(Metric::PagesPassedOver, passed.count() as u64);
-        let PageLocation { bytes, first_row } = &self.index[reached - 1];
-        let (bytes, first_row) = (bytes.clone(), *first_row);
+        self.go_to(target).map(Some)
+    }
+
+    /// Goes to the last page, unless that costs too much to check the index by.
+    pub fn go_to_last(&mut self) -> Result<Option<Range<usize>>> {
+        checks_last_page(self.source.as_ref()).then(|| self.go_to(usize::MAX)).transpose()
+    }
+
+    /// Goes to the page that holds a row, in either direction, once a jump has read the index.
+    pub fn go_to(&mut self, row: usize) -> Result<Range<usize>> {
+        let page = self.index[..self.index.partition_point(|page| page.rows.start <= row)].last();
+        let PageLocation { bytes, rows } = page.ok_or_else(|| Error::bug("a jump had no index"))?;
+        let (bytes, rows) = (bytes.clone(), rows.clone());
         (self.position, self.peeked, self.read_ahead) = (bytes.start, None, 0);
         // The page may have been peeked and counted already.
         self.values_left = self.values;
         let len = bytes.end - bytes.start;
         if (self.held_from(bytes.start).len() as u64) < len && !self.context.memory.is_large(len) {
-            self.fetch(bytes, 0)?;
+            self.fetch(bytes.clone(), 0)?;
         }
-        Ok(Some(first_row))
+        match self.peek()? {
+            Some(header) if self.position + header.compressed_bytes as u64 == bytes.end => Ok(rows),
+            _ => Err(wrong_index()),
+        }
     }
 
     /// The next data page of a column whose levels have these widths in bits.
@@ -209,7 +228,7 @@ impl Pages {
 
     fn with_own(&self, bytes: usize) -> u64 {
         let dictionary = self.dictionary.as_ref().map_or(0, |(_, body)| body.len());
-        (bytes + self.window.1.len() + dictionary) as u64
+        (bytes + self.window.1.len() + dictionary + size_of_val(&self.index[..])) as u64
     }
 
     /// Fetches the dictionary if it was jumped over or nothing has been read yet.
@@ -323,6 +342,11 @@ impl Pages {
         self.window = (needed.start, self.source.read_on(needed, wanted_end)?);
         Ok(())
     }
+}
+
+/// The row group is then read on without its indexes.
+pub fn wrong_index() -> Error {
+    Error::corrupt("an offset index does not match its page")
 }
 
 /// Removes and returns the first `len` bytes.

@@ -9,6 +9,8 @@ use crate::limits::{SCHEMA_DEPTH, SCHEMA_PATH_BYTES};
 pub struct Schema {
     pub fields: Vec<Node>,
     pub leaves: Vec<Leaf>,
+    /// About how much memory it takes.
+    pub bytes: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -77,7 +79,8 @@ impl<'a> Tree<'a> {
 impl Schema {
     pub fn new(elements: &[Element]) -> Result<Self> {
         let root = Tree::take(&mut elements.iter(), 0)?;
-        if root.path_bytes(0) > SCHEMA_PATH_BYTES {
+        let path_bytes = root.path_bytes(0);
+        if path_bytes > SCHEMA_PATH_BYTES {
             let most = SCHEMA_PATH_BYTES >> 20;
             return Err(Error::unsupported(format!(
                 "schemas whose paths take over {most} MiB are not native"
@@ -85,7 +88,8 @@ impl Schema {
         }
         let mut walk = Walk::default();
         let fields = root.children.iter().map(|tree| walk.field(tree, Levels::default())).collect();
-        Ok(Self { fields, leaves: walk.leaves })
+        let bytes = path_bytes + elements.len() * size_of::<(Node, Leaf)>();
+        Ok(Self { fields, leaves: walk.leaves, bytes })
     }
 }
 

@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use super::footer::Footer;
 use super::schema::Leaf;
-use super::thrift::{Kind, Parsed, Reader};
+use super::thrift::{Kind, Malformed, Parsed, Reader};
 use super::types::{Annotation, Physical};
-use super::writer_quirks;
+
 use crate::convert::{big_endian, wide_timestamp};
 use crate::format::Summary;
+use crate::key::Key;
 use crate::literal::Literal;
+use crate::writers::Fact;
 
 #[derive(Default)]
 pub struct Statistics<'a> {
@@ -41,8 +43,13 @@ impl<'a> Statistics<'a> {
         Ok(statistics)
     }
 
-    /// One for each page, from a column index. A page that is said to be all null gets `nulls`.
-    pub fn parse_index(reader: &mut Reader<'a>, pages: &[Range<usize>]) -> Parsed<Vec<Self>> {
+    /// One for each page, from a column index. It is invalid unless it agrees with the pages' rows,
+    /// and with these statistics of the whole chunk.
+    pub fn parse_index(
+        &self,
+        reader: &mut Reader<'a>,
+        pages: &[Range<usize>],
+    ) -> Parsed<Vec<Self>> {
         let (mut is_null, mut mins, mut maxes, mut nulls, mut nans) =
             (vec![], vec![], vec![], vec![], vec![]);
         reader.fields(|reader, field, kind| {
@@ -56,69 +63,87 @@ impl<'a> Statistics<'a> {
             }
             Ok(())
         })?;
-        let fits = [is_null.len(), mins.len(), maxes.len()] == [pages.len(); 3];
-        let page = |(index, rows): (usize, &Range<usize>)| match fits.then(|| is_null[index] == 1) {
-            None => Self::default(),
-            // Writers without statistics have marked pages so, with another count of nulls.
-            Some(true) => {
-                let nulls = nulls.get(index).copied().filter(|nulls| *nulls == rows.len() as i64);
-                Self { nulls, ..Self::default() }
+        let counted = nulls.iter().try_fold(0i64, |all, nulls| all.checked_add(*nulls));
+        let adds_up = nulls.is_empty()
+            || nulls.len() == pages.len() && self.nulls.is_none_or(|all| Some(all) == counted);
+        if !adds_up || [is_null.len(), mins.len(), maxes.len()] != [pages.len(); 3] {
+            return Err(Malformed::Invalid);
+        }
+        let page = |(index, rows): (usize, &Range<usize>)| {
+            let (nulls, bounds) = (nulls.get(index).copied(), [mins[index], maxes[index]]);
+            if is_null[index] != 1 {
+                let nans = nans.get(index).copied();
+                return Ok(Self { bounds: bounds.map(Some), nulls, nans, ..Self::default() });
             }
-            Some(false) => Self {
-                bounds: [Some(mins[index]), Some(maxes[index])],
-                nulls: nulls.get(index).copied(),
-                nans: nans.get(index).copied(),
-                ..Self::default()
-            },
+            // Writers without statistics have marked pages as null, with another count of nulls.
+            let is_sound = nulls.is_none_or(|nulls| nulls == rows.len() as i64)
+                && bounds.iter().all(|bound| bound.is_empty());
+            is_sound.then(|| Self { nulls, ..Self::default() }).ok_or(Malformed::Invalid)
         };
-        Ok(pages.iter().enumerate().map(page).collect())
+        pages.iter().enumerate().map(page).collect()
     }
 
-    /// For a leaf that is not in a list.
+    /// For a leaf that is not in a list. None if they contradict themselves.
     pub fn summary(
         &self,
         leaf: &Leaf,
         index: usize,
         footer: &Footer,
         rows: Range<usize>,
-    ) -> Summary {
-        let writer = footer.created_by.as_deref();
+    ) -> Option<Summary> {
+        let writer = footer.writer;
         let is_bytes = matches!(leaf.physical, Physical::Bytes | Physical::FixedBytes(_));
         let is_float = matches!(leaf.physical, Physical::Float | Physical::Double);
         let is_signed =
             !is_bytes && !matches!(leaf.annotation, Annotation::Int { signed: false, .. });
         let is_decimal = matches!(leaf.annotation, Annotation::Decimal { .. });
         let stored = match (self.bounds, self.signed_bounds) {
-            _ if is_bytes && is_decimal && writer_quirks::misorders_decimals(writer) => None,
+            _ if is_bytes && is_decimal && writer.is_known(Fact::HasWrongDecimalBounds) => None,
             ([Some(min), Some(max)], _) if footer.has_type_order(index).unwrap_or(is_signed) => {
                 Some((min, max))
             }
             (_, [Some(min), Some(max)]) if is_signed => Some((min, max)),
             _ => None,
         };
-        let nulls = match leaf.levels.present {
-            0 => Some(0),
-            _ => self.nulls.and_then(|nulls| u64::try_from(nulls).ok()),
-        };
-        let shows_nan =
-            self.nans.map_or(writer_quirks::bounds_include_nan(writer), |nans| nans == 0);
-        Summary {
-            nulls: nulls.filter(|nulls| *nulls <= rows.len() as u64),
+        let bounds = stored.and_then(|(min, max)| Some((decode(min, leaf)?, decode(max, leaf)?)));
+        // Some writers give -1 for a count that they do not know.
+        let nulls = self.nulls.and_then(|nulls| u64::try_from(nulls).ok());
+        let is_required = leaf.levels.present == 0;
+        let has_bounds = self.bounds.iter().chain(&self.signed_bounds).any(Option::is_some);
+        let most_nulls = if is_required { 0 } else { rows.len().saturating_sub(has_bounds.into()) };
+        if nulls > Some(most_nulls as u64) || bounds.as_ref().is_some_and(|b| are_crossed(b, leaf))
+        {
+            return None;
+        }
+        let shows_nan = self.nans.map_or(writer.is_known(Fact::BoundsIncludeNan), |nans| nans == 0);
+        Some(Summary {
+            nulls: if is_required { Some(0) } else { nulls },
             rows,
-            bounds: stored.and_then(|(min, max)| Some((decode(min, leaf)?, decode(max, leaf)?))),
+            bounds,
             may_omit_nan: is_float && !shows_nan,
             // Text may be cut short, and writers widen a float's zero to both signs.
             are_bounds_values: !is_float
                 && (!is_bytes
                     || is_decimal && self.has_full_width(leaf)
                     || self.are_exact == [true; 2]),
-        }
+        })
     }
 
     fn has_full_width(&self, leaf: &Leaf) -> bool {
         self.bounds
             .iter()
             .all(|bound| bound.is_some_and(|b| leaf.physical == Physical::FixedBytes(b.len())))
+    }
+}
+
+fn are_crossed(bounds: &(Literal, Literal), leaf: &Leaf) -> bool {
+    match leaf.annotation {
+        // They were decoded as signed, and the cast undoes that.
+        Annotation::Int { signed: false, .. } => {
+            let unsigned = |bound: &Literal| bound.integer().map(|bound| bound as u128);
+            unsigned(&bounds.0) > unsigned(&bounds.1)
+        }
+        _ => Key::are_crossed(bounds),
     }
 }
 

@@ -36,8 +36,8 @@ impl fmt::Display for Physical {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Annotation {
     None,
-    /// STRING, ENUM or JSON.
-    Text,
+    String,
+    EnumOrJson,
     Map,
     List,
     Variant,
@@ -139,7 +139,7 @@ impl Annotation {
         match self {
             Self::None | Self::Null | Self::Opaque => true,
             Self::Map | Self::List | Self::Variant => false,
-            Self::Text => physical == Bytes,
+            Self::String | Self::EnumOrJson => physical == Bytes,
             Self::Decimal { precision, scale } => {
                 precision > 0
                     && (0..=precision).contains(&scale)
@@ -173,7 +173,8 @@ fn reconcile(logical: Option<Annotation>, converted: Option<Annotation>) -> Anno
 
 fn converted_type(id: i64, precision: i32, scale: i32) -> Annotation {
     match id {
-        0 | 4 | 19 => Annotation::Text,
+        0 => Annotation::String,
+        4 | 19 => Annotation::EnumOrJson,
         1 | 2 => Annotation::Map,
         3 => Annotation::List,
         5 => Annotation::Decimal { precision, scale },
@@ -208,7 +209,8 @@ fn logical_type(reader: &mut Reader) -> Parsed<Annotation> {
             Ok(())
         })?;
         annotation = match (member, unit) {
-            (1 | 4 | 12, _) => Annotation::Text,
+            (1, _) => Annotation::String,
+            (4 | 12, _) => Annotation::EnumOrJson,
             (2, _) => Annotation::Map,
             (3, _) => Annotation::List,
             (5, _) => Annotation::Decimal { scale: numbers[0], precision: numbers[1] },

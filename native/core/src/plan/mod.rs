@@ -11,7 +11,7 @@ use crate::column::ColumnRequest;
 use crate::convert::{Bounds, Conversion, convert_bounds};
 use crate::error::{Error, Result};
 use crate::filter::{ColumnTest, Filter, Predicate};
-use crate::format::{DataFile, Summary};
+use crate::format::{DataFile, SparkPushdown, Summary};
 use crate::literal::Literal;
 use crate::request::{ColumnPath, Split};
 use crate::scan::{Context, Query};
@@ -38,6 +38,7 @@ pub struct LeafRead {
     pub layout: ArrowType,
     /// The conversions for statistics and blooms, if the file's order holds for the read type.
     pub order: Option<Vec<Conversion>>,
+    pub spark_pushdown: SparkPushdown,
     pub used: Use,
 }
 
@@ -97,7 +98,7 @@ impl ReadPlan {
             let mut place = |path: &ColumnPath, test: ColumnTest| {
                 let (step, parent) = step_at(path)?;
                 if let Step::Leaf(read) = step {
-                    reads[read].request.keep_keys |= tests_rows;
+                    reads[read].request.keep_keys |= tests_rows && test.needs_values();
                 }
                 test.on(&step, parent)
             };

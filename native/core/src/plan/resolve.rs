@@ -11,7 +11,7 @@ use crate::behaviour::Mismatches;
 use crate::column::ColumnRequest;
 use crate::convert::Conversion;
 use crate::error::{Error, Fault, Result};
-use crate::format::{DataFile, Node, NodeKind};
+use crate::format::{DataFile, Node, NodeKind, SparkPushdown};
 use crate::literal::Literal;
 use crate::request::Split;
 use crate::scan::{Context, Query};
@@ -82,7 +82,14 @@ impl<'a> Resolver<'a> {
         let siblings = Siblings::new(nodes, &self.context.settings);
         let mut taken = HashSet::new();
         let mut field_step = |this: &mut Self, field: &'a Field| match siblings.find(field)? {
-            _ if field.role == Role::RowIndex => Ok(Step::RowIndex),
+            _ if field.role == Role::RowIndex => match field.data_type {
+                DataType::Long => Ok(Step::RowIndex),
+                _ => Err(Fault::Incompatible(format!(
+                    "{} must be of LongType, because Spark fills it with the row index. Rename it",
+                    field.name
+                ))
+                .into()),
+            },
             _ if field.role == Role::Metadata => Ok(this.metadata(&field.data_type)),
             Some(position) if taken.insert(position) => match field.role {
                 Role::NullTest => this.nulls_only(&field.data_type, &nodes[position]),
@@ -130,6 +137,11 @@ impl<'a> Resolver<'a> {
             (_, NodeKind::Leaf(leaf)) if !is_pruned_by_spark(requested) => {
                 Some(self.leaf(*leaf, requested))
             }
+            (DataType::Struct(_), NodeKind::Variant(_))
+                if self.context.behaviours.refuses_variants_as_structs =>
+            {
+                return Err(Fault::VariantAsStruct(requested.to_string()).into());
+            }
             (DataType::Struct(fields), NodeKind::Struct(nodes) | NodeKind::Variant(nodes)) => {
                 let fields = self.fields(fields, nodes)?;
                 let needs_nulls = self.context.behaviours.keeps_struct_nulls
@@ -173,7 +185,13 @@ impl<'a> Resolver<'a> {
         let shapes = if follows_rows { (0..self.depth()).collect() } else { Vec::new() };
         let order = self.file.order(leaf, requested).filter(|_| !requested.is_nested());
         Step::Leaf(self.add_read(
-            ColumnRequest { leaf, shapes, keep_keys, read_as: Some(requested.clone()) },
+            ColumnRequest {
+                leaf,
+                shapes,
+                keep_keys,
+                read_as: Some(requested.clone()),
+                ignores_index: false,
+            },
             conversions,
             order,
             requested.layout(),
@@ -188,12 +206,19 @@ impl<'a> Resolver<'a> {
         layout: ArrowType,
     ) -> usize {
         let name = self.path.join(".");
+        let spark_pushdown = match &request.read_as {
+            Some(requested) if self.context.settings.has_default_pushdown => {
+                self.file.spark_pushdown(request.leaf, requested)
+            }
+            _ => SparkPushdown::default(),
+        };
         self.reads.push(LeafRead {
             name,
             request,
             conversions,
             layout,
             order,
+            spark_pushdown,
             used: Use::FilterOnly,
         });
         self.reads.len() - 1
@@ -260,7 +285,7 @@ impl<'a> Resolver<'a> {
         let leaves = node.leaves().into_iter().map(sized).collect::<Result<Vec<_>>>()?;
         let Some((_, leaf)) = leaves.into_iter().min() else { return Ok(None) };
         let shapes = (0..=self.depth()).collect();
-        let request = ColumnRequest { leaf, shapes, keep_keys: true, read_as: None };
+        let request = ColumnRequest { leaf, shapes, keep_keys: true, ..ColumnRequest::default() };
         Ok(Some(ShapeRef {
             read: self.add_read(request, Vec::new(), None, ArrowType::Null),
             shape: self.depth(),

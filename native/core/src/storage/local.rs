@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use arrow_buffer::Buffer;
 use rustix::buffer::spare_capacity;
@@ -35,15 +36,27 @@ pub fn open(
 pub struct LocalFile {
     file: File,
     size: u64,
+    modified: SystemTime,
     metrics: Arc<Metrics>,
 }
 
 impl LocalFile {
     fn open(path: &str, metrics: Arc<Metrics>) -> Result<Self> {
         let file = File::open(path).map_err(storage_error)?;
-        let size = file.metadata().map_err(storage_error)?.len();
-        Ok(Self { file, size, metrics })
+        let (size, modified) = version(&file).map_err(storage_error)?;
+        Ok(Self { file, size, modified, metrics })
     }
+
+    /// A write sets the file's time before it changes any byte, so this vouches for every read so far.
+    fn check_unchanged(&self) -> Result<()> {
+        let is_same = version(&self.file).map_err(storage_error)? == (self.size, self.modified);
+        if is_same { Ok(()) } else { Err(Fault::Replaced.into()) }
+    }
+}
+
+fn version(file: &File) -> io::Result<(u64, SystemTime)> {
+    let metadata = file.metadata()?;
+    Ok((metadata.len(), metadata.modified()?))
 }
 
 impl Source for LocalFile {
@@ -60,9 +73,11 @@ impl Source for LocalFile {
                 retry_on_intr(|| pread(&self.file, spare_capacity(&mut bytes), offset))
             });
             if read.map_err(|errno| storage_error(errno.into()))? == 0 {
+                self.check_unchanged()?;
                 return Err(Error::corrupt(format!("the file ends early, at byte {offset}")));
             }
         }
+        self.check_unchanged()?;
         bytes.truncate(len);
         self.metrics.add(Metric::BytesRead, len as u64);
         Ok(Buffer::from_vec(bytes))

@@ -6,6 +6,7 @@ mod column_reader;
 mod damage;
 mod decoding;
 mod files;
+mod ledger;
 mod memory;
 mod plan;
 mod prefetch;

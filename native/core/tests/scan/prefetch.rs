@@ -24,7 +24,12 @@ struct Logged {
 
 impl HadoopFile for Logged {
     fn version(&self, _: u64) -> Result<Version, FailedCall> {
-        Ok(Version { size: self.bytes.len() as u64, tag: self.tag.into(), is_settled: true })
+        Ok(Version {
+            size: self.bytes.len() as u64,
+            tag: self.tag.into(),
+            etag: None,
+            is_settled: true,
+        })
     }
 
     fn read(&self, _: u64, start: u64, len: usize) -> Result<Vec<u8>, FailedCall> {
@@ -138,6 +143,9 @@ fn a_cached_footer_saves_a_request_but_never_outlives_its_file() {
         assert_eq!(read(&mut task(&NAMES[..1], json!({})), old.split("cached"))[0], "{0}");
         assert_eq!(old.take_log().0, requests);
     }
-    let from_footer = json!({"aggregation": {"groups": [], "functions": [{"min": ["a"]}]}});
+    let from_footer = json!({
+        "aggregation": {"groups": [], "functions": [{"min": ["a"]}]},
+        "settings": {"aggregatesStatistics": true},
+    });
     assert_eq!(read(&mut task(&NAMES[..1], from_footer), new.split("cached")), ["{1}"]);
 }

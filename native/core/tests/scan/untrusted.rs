@@ -62,7 +62,9 @@ fn requests(schema: &Value) -> Vec<Value> {
     for (path, value) in tested.take(2) {
         requests.push(json!({"filter": {"in": [path, [value]]}}));
         let functions = json!([{"max": path}, {"count": path}]);
-        requests.push(json!({"aggregation": {"groups": [], "functions": functions}}));
+        let aggregation = json!({"groups": [], "functions": functions});
+        requests
+            .push(json!({"aggregation": aggregation, "settings": {"aggregatesStatistics": true}}));
     }
     requests
 }

@@ -10,11 +10,11 @@ import org.apache.spark.{SparkContext, SparkException, TaskContext}
 import org.apache.spark.sql.{DataFrame, SparkSession}
 import org.apache.spark.sql.sluice.SparkInternals
 
-import io.sluice.spark.jni.{Native, NativeLibrary}
+import io.sluice.spark.jni.{BatchLease, Native, NativeLibrary}
 
 /** What this process's scans hold. `allocated` includes what the library keeps for itself. */
-final case class Usage(scans: Long, reserved: Long, allocated: Long, openFiles: Int) {
-  def isIdle: Boolean = scans == 0 && reserved == 0 && openFiles == 0
+final case class Usage(scans: Long, reserved: Long, allocated: Long, batches: Int, openFiles: Int) {
+  def isIdle: Boolean = scans == 0 && reserved == 0 && batches == 0 && openFiles == 0
 }
 
 /** Queries that end in every way but the plain one, in a local Spark with the extension. */
@@ -68,13 +68,13 @@ final class Churn(spark: SparkSession, directory: String) {
   }
 
   private def now() = {
-    val native = new Array[Long](3)
+    val (batches, native) = (BatchLease.freeOrphans(), new Array[Long](3))
     Native.readUsage(native)
     val open = new File("/proc/self/fd")
       .listFiles()
       .count(fd =>
         Try(Files.readSymbolicLink(fd.toPath).toString.startsWith(directory)).getOrElse(false))
-    Usage(native(0), native(1), native(2), open)
+    Usage(native(0), native(1), native(2), batches, open)
   }
 }
 

@@ -25,6 +25,7 @@ pub struct LeafReader {
     /// From the top-level column down to the leaf.
     layers: Vec<Layer>,
     shapes: Vec<usize>,
+    may_jump: bool,
     next_row: usize,
     reservation: Reservation,
 }
@@ -35,6 +36,7 @@ impl LeafReader {
         schema: &Schema,
         rules: &Rules,
         request: &ColumnRequest,
+        may_jump: bool,
     ) -> Result<Self> {
         let layer = |column: usize| {
             let kind = schema.columns[column].kind;
@@ -44,25 +46,49 @@ impl LeafReader {
         };
         let layers = schema.path(request.leaf).into_iter().map(layer).collect::<Result<_>>()?;
         let reservation = stripe.context.memory.overdraw(Purpose::Pages, 0);
-        Ok(Self { stripe, layers, shapes: request.shapes.clone(), next_row: 0, reservation })
+        Ok(Self {
+            stripe,
+            layers,
+            shapes: request.shapes.clone(),
+            may_jump,
+            next_row: 0,
+            reservation,
+        })
     }
 
-    /// Where a stride starts. None unless every layer has an index that fits its streams.
+    /// Where a stride starts. None unless that lies between the starts of the strides around it.
     fn positions(&mut self, stride: usize) -> Result<Option<Positions>> {
+        if !self.may_jump {
+            return Ok(None);
+        }
+        let last = self.stripe.strides().len().saturating_sub(1);
+        let before = self.indexed_positions(stride.saturating_sub(1))?;
+        let after = self.indexed_positions(last.min(stride + 1))?;
+        let precedes =
+            |earlier: &Positions, later: &Positions| earlier.iter().zip(later).all(|(a, b)| a <= b);
+        Ok(self.indexed_positions(stride)?.filter(|own| {
+            before
+                .zip(after)
+                .is_some_and(|(before, after)| precedes(&before, own) && precedes(own, &after))
+        }))
+    }
+
+    /// None unless every layer has an index that fits its streams.
+    fn indexed_positions(&mut self, stride: usize) -> Result<Option<Positions>> {
         let mut all = Vec::new();
         for layer in &mut self.layers {
             if layer.decoders().is_empty() {
                 continue;
             }
             let index = self.stripe.row_index(layer.column)?;
-            let Some(entry) = index.as_ref().and_then(|index| index.get(stride)) else {
-                return Ok(None);
-            };
-            let mut numbers = Message::parse(entry)?.numbers(1);
+            let entry = index.as_ref().and_then(|index| Message::parse(index.get(stride)?).ok());
+            let Some(entry) = entry else { return Ok(None) };
+            let mut numbers = entry.numbers(1);
             for decoder in layer.decoders() {
                 let count = decoder.stream().positions() + decoder.own_positions();
                 let positions: Vec<_> = numbers.by_ref().take(count).collect();
-                if positions.len() < count {
+                let place = &decoder.stream().place;
+                if positions.len() < count || positions[0] > place.end - place.start {
                     return Ok(None);
                 }
                 all.push(positions);

@@ -50,6 +50,14 @@ pub fn pass_levels(definitions: &mut Hybrid, levels: usize, present: u8) -> Resu
     Ok(values)
 }
 
+/// Whether a page's repetition levels start with a row, and start `rows` in all.
+pub fn holds_whole_rows(mut repetitions: Hybrid, levels: usize, rows: usize) -> Result<bool> {
+    let mut first: Vec<u8> = Vec::new();
+    repetitions.clone().read(levels.min(1), &mut first)?;
+    let repeated = pass_levels(&mut repetitions, levels, 1)?;
+    Ok(first == [0] && levels - repeated == rows)
+}
+
 impl OpenPage {
     /// Consumes a step of repetition levels, stopping before the start of row number `rows`.
     /// Returns how many it consumed, and how many rows start among them.

@@ -8,14 +8,14 @@ use arrow_array::cast::AsArray;
 
 use super::hybrid::Hybrid;
 use super::levels::LevelBatch;
-use super::open_page::{OpenPage, STEP_LEVELS, count_values, pass_levels};
+use super::open_page::{OpenPage, STEP_LEVELS, count_values, holds_whole_rows, pass_levels};
 use super::plain::{Plain, PlainPage};
 use super::transcode::Transcoded;
 use super::values::{PageValues, Values};
 use crate::column::{Column, ColumnReader, ColumnRequest, Room, check_count};
 use crate::error::{Error, Result};
 use crate::parquet::page_header::Encoding;
-use crate::parquet::pages::Pages;
+use crate::parquet::pages::{Pages, wrong_index};
 use crate::parquet::schema::{Container, Leaf, Levels};
 use crate::parquet::types::Physical;
 
@@ -28,7 +28,9 @@ pub struct LeafReader<P: Plain> {
     page: Option<OpenPage>,
     /// The levels of the next page that were consumed before it was let go.
     resume_at: usize,
-
+    /// The rows that the next page must have, after a jump to it.
+    indexed_rows: Option<usize>,
+    has_jumped: bool,
     next_row: usize,
     levels: LevelBatch,
     values: Values<P>,
@@ -55,6 +57,8 @@ impl<P: Plain> LeafReader<P> {
             keep_keys: request.keep_keys,
             page: None,
             resume_at: 0,
+            indexed_rows: None,
+            has_jumped: false,
 
             next_row: 0,
             levels: LevelBatch::default(),
@@ -70,9 +74,19 @@ impl<P: Plain> LeafReader<P> {
             && self.page.as_ref().is_some_and(|page| page.levels_left >= rows);
         if rows > 0
             && !stays_in_page
-            && let Some(first_row) = self.pages.jump(self.next_row, row)?
+            && let Some(indexed) = self.pages.jump(self.next_row, row)?
         {
-            (self.page, self.resume_at, self.next_row) = (None, 0, first_row);
+            (self.page, self.resume_at, self.next_row) = (None, 0, indexed.start);
+            // Outside lists, the last page's header has been enough to check it.
+            if !std::mem::replace(&mut self.has_jumped, true)
+                && self.leaf.repetition > 0
+                && let Some(last) = self.pages.go_to_last()?
+            {
+                self.indexed_rows = Some(last.len());
+                self.open_page()?;
+                self.pages.go_to(row)?;
+            }
+            self.indexed_rows = Some(indexed.len());
         }
         if row > self.next_row {
             self.advance(row - self.next_row, Rows::Skipped, room)
@@ -96,6 +110,7 @@ impl<P: Plain> LeafReader<P> {
                     Some(next)
                         if fate == Rows::Skipped
                             && is_flat
+                            && self.indexed_rows.is_none()
                             && next.values - self.resume_at <= rows =>
                     {
                         self.pages.skip();
@@ -143,7 +158,8 @@ impl<P: Plain> LeafReader<P> {
         let page =
             self.page.as_ref().map_or(0, |page| page.size + page.repetitions_ahead.capacity());
         let levels = self.levels.definitions.capacity() + self.levels.repetitions.capacity();
-        page + levels + self.values.held_bytes(self.page.as_ref().map(|page| &page.values))
+        let values = self.values.held_bytes(self.page.as_ref().map(|page| &page.values));
+        size_of::<Self>() + page + levels + values
     }
 
     /// For lack of memory, the page and the dictionary will be read again for the next batch.
@@ -165,6 +181,15 @@ impl<P: Plain> LeafReader<P> {
         };
         let mut repetitions = Hybrid::levels(page.repetitions, repetition_bits);
         let mut definitions = Hybrid::levels(page.definitions, definition_bits);
+        if let Some(rows) = self.indexed_rows.take() {
+            let is_right = match self.leaf.repetition {
+                0 => page.levels == rows,
+                _ => holds_whole_rows(repetitions.clone(), page.levels, rows)?,
+            };
+            if !is_right {
+                return Err(wrong_index());
+            }
+        }
         let (size, present) = (page.size, self.leaf.present);
         let mut values = match page.encoding {
             Encoding::Plain => PageValues::Plain(PlainPage::new(page.values)),
@@ -211,7 +236,11 @@ impl<P: Plain> ColumnReader for LeafReader<P> {
         if self.values.dictionary_array().is_none() && self.pages.has_dictionary()? {
             self.values.load_dictionary(|| self.pages.take_dictionary())?;
         }
-        Ok(self.values.dictionary_array())
+        let dictionary = self.values.dictionary_array();
+        if !self.pages.try_keep(self.held_bytes())? {
+            self.let_go();
+        }
+        Ok(dictionary)
     }
 
     fn read(&mut self, runs: &[Range<usize>], room: &mut Room) -> Result<Column> {

@@ -14,6 +14,8 @@ use crate::host::{FailedCall, HadoopFile, Version};
 use crate::metrics::{Metric, Metrics};
 use crate::request::StorageSettings;
 
+const FIRST_UNTIMED_ATTEMPT: u32 = 3;
+
 pub struct ViaHadoop {
     file: Arc<dyn HadoopFile>,
     settings: StorageSettings,
@@ -25,8 +27,12 @@ impl ViaHadoop {
         Self { file, settings: fetcher.settings, metrics: fetcher.metrics.clone() }
     }
 
+    pub async fn version(&self) -> Result<Version> {
+        self.retried(|file, call| file.version(call)).await
+    }
+
     pub async fn tail(&self, len: u64) -> Result<(Version, Vec<u8>)> {
-        let version = self.retried(|file, call| file.version(call)).await?;
+        let version = self.version().await?;
         let tail = self.get(version.size.saturating_sub(len)..version.size, &version).await?;
         Ok((version, tail))
     }
@@ -48,19 +54,25 @@ impl ViaHadoop {
         &self,
         work: impl Fn(&dyn HadoopFile, u64) -> Result<T, FailedCall> + Clone + Send + Sync + 'static,
     ) -> Result<T> {
-        let (start, mut attempts) = (Instant::now(), 0);
+        let policy = self.settings.retry_policy();
+        let (start, patience) = (Instant::now(), Duration::from_millis(policy.patience_millis));
+        let mut attempts = 0;
         let attempt = || {
             attempts += 1;
             // A slow answer looks like none, and HDFS waits a minute before it tries another replica.
-            self.attempt(work.clone(), self.settings.timeout() * attempts.min(4))
+            // The connector may also be retrying by its own settings, so it is not stopped for ever.
+            let limit = match attempts {
+                FIRST_UNTIMED_ATTEMPT.. if self.settings.timeout_millis.is_none() => Duration::MAX,
+                _ => self.settings.timeout() * attempts.min(4),
+            };
+            self.attempt(work.clone(), limit)
         };
         let pauses = ExponentialBuilder::new()
-            .with_min_delay(StorageSettings::FIRST_PAUSE)
-            .with_max_delay(StorageSettings::LONGEST_PAUSE)
-            .with_max_times(self.settings.retries)
+            .with_min_delay(Duration::from_millis(policy.first_pause_millis))
+            .with_max_delay(Duration::from_millis(policy.longest_pause_millis))
+            .with_max_times(policy.retries)
             .with_jitter();
-        let is_worth_it =
-            |failed: &FailedCall| failed.is_transient && start.elapsed() < self.settings.patience();
+        let is_worth_it = |failed: &FailedCall| failed.is_transient && start.elapsed() < patience;
         attempt.retry(pauses).when(is_worth_it).await.map_err(|failed| failed.error)
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::fetcher::Fetcher;
 use super::hadoop::ViaHadoop;
 use super::store::ViaStore;
-use crate::error::Result;
+use crate::error::{Fault, Result};
 use crate::host::{HadoopFile, Version};
 use crate::request::Object;
 
@@ -58,7 +58,7 @@ impl Routes {
                 (self, opened)
             }
             Self::StoreThenHadoop(store, hadoop) => match store.tail(listed_size, len).await {
-                Ok(opened) => (Self::Store(store), opened),
+                Ok(opened) => (Self::StoreThenHadoop(store, hadoop), opened),
                 Err(failure) => {
                     let opened = hadoop.tail(len).await?;
                     // A file that has shrunk since it was listed is no fault of the client's.
@@ -77,9 +77,42 @@ impl PinnedFile {
     pub async fn get(&self, bytes: Range<u64>) -> Result<Vec<u8>> {
         match &self.routes {
             Routes::Hadoop(hadoop) => hadoop.get(bytes, &self.version).await,
-            Routes::Store(store) | Routes::StoreThenHadoop(store, _) => {
-                store.get(bytes, &self.version).await
+            Routes::Store(store) => store.get(bytes, &self.version).await,
+            Routes::StoreThenHadoop(store, hadoop) => {
+                self.get_by_either(store, hadoop, bytes).await
             }
         }
+    }
+
+    async fn get_by_either(
+        &self,
+        store: &ViaStore,
+        hadoop: &ViaHadoop,
+        bytes: Range<u64>,
+    ) -> Result<Vec<u8>> {
+        // The routes tag versions in their own ways, and only an entity tag is common to both.
+        if self.version.etag.is_none() {
+            return store.get(bytes, &self.version).await;
+        }
+        let failure = match store.is_bypassed() {
+            true => None,
+            false => match store.get(bytes.clone(), &self.version).await {
+                Err(failure) if matches!(failure.fault(), Fault::Storage(_)) => Some(failure),
+                settled => return settled,
+            },
+        };
+        let found = hadoop.version().await?;
+        if found.etag.is_none() {
+            return match failure {
+                Some(failure) => Err(failure),
+                None => store.get(bytes, &self.version).await,
+            };
+        }
+        if !found.has_etag_of(&self.version) {
+            return Err(Fault::Replaced.into());
+        }
+        let bytes = hadoop.get(bytes, &found).await?;
+        failure.iter().for_each(|failure| store.bypass(failure));
+        Ok(bytes)
     }
 }

@@ -2,8 +2,9 @@
 
 use std::error::Error as _;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use std::sync::{Arc, LazyLock, OnceLock};
+use std::time::{Duration, Instant};
 
 use futures_util::TryStreamExt;
 use object_store::aws::AmazonS3Builder;
@@ -13,13 +14,18 @@ use object_store::path::Path;
 use object_store::{
     BackoffConfig, Certificate, ClientOptions, GetOptions, ObjectStore, ObjectStoreExt, RetryConfig,
 };
+use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 
 use super::fetcher::Fetcher;
 use crate::error::{Error, Fault, Result};
 use crate::host::Version;
 use crate::metrics::{Metric, Metrics};
-use crate::request::{Object, Service, StorageSettings, StoreConfig};
+use crate::request::{Object, RetryPolicy, Service, StoreConfig};
+
+/// A bypass is short, since throttling passes. It grows each time that the client fails again.
+const FIRST_BYPASS: Duration = Duration::from_secs(5);
+const LONGEST_BYPASS: Duration = Duration::from_secs(3600);
 
 static TRUSTED: OnceLock<Vec<Certificate>> = OnceLock::new();
 
@@ -33,8 +39,8 @@ pub fn trust(roots: &[u8]) -> Result<()> {
 struct Client {
     store: Box<dyn ObjectStore>,
     secrets: Vec<String>,
-    /// Set once Hadoop has read a file that this client could not.
-    is_bypassed: AtomicBool,
+    /// Since when, and for how long. Hadoop has read what this client could not, and it has not succeeded since.
+    bypass: Mutex<Option<(Instant, Duration)>>,
 }
 
 pub struct ViaStore {
@@ -45,14 +51,18 @@ pub struct ViaStore {
 
 impl ViaStore {
     pub fn new(object: &Object, fetcher: &Fetcher) -> Result<Self> {
-        type Key = (StoreConfig, usize, u64);
+        type Key = (StoreConfig, RetryPolicy, Duration);
         static CLIENTS: LazyLock<Cache<Key, Arc<Client>>> = LazyLock::new(|| Cache::new(128));
         let (config, settings) = (&object.store, &fetcher.settings);
         let secrets = || config.secrets.values().cloned().collect::<Vec<_>>();
-        let key = (config.clone(), settings.retries, settings.timeout_millis);
+        let mut policy = settings.retry_policy();
+        if object.is_forced && settings.retries.is_none() {
+            policy = policy.at_least(object.hadoop_retries);
+        }
+        let key = (config.clone(), policy, settings.timeout());
         let opened = CLIENTS.get_or_insert_with(&key, || {
-            let store = connect(config, settings)?;
-            Ok(Arc::new(Client { store, secrets: secrets(), is_bypassed: AtomicBool::new(false) }))
+            let store = connect(config, policy, settings.timeout())?;
+            Ok(Arc::new(Client { store, secrets: secrets(), bypass: Mutex::default() }))
         });
         let opened = opened.and_then(|client| Ok((client, Path::parse(&object.key)?)));
         let (client, path) = opened.map_err(|error| translate(error, &secrets()))?;
@@ -60,16 +70,21 @@ impl ViaStore {
     }
 
     pub fn is_bypassed(&self) -> bool {
-        self.client.is_bypassed.load(Relaxed)
+        self.client.bypass.lock().is_some_and(|(since, length)| since.elapsed() < length)
     }
 
     pub fn bypass(&self, failure: &Error) {
-        if !self.client.is_bypassed.swap(true, Relaxed) {
-            let store = &self.client.store;
-            tracing::warn!(
-                "reading {store} through Hadoop from now on, because the native client failed: {failure}"
-            );
-        }
+        let mut bypass = self.client.bypass.lock();
+        let length = match *bypass {
+            Some((since, length)) if since.elapsed() < length => return,
+            Some((_, length)) => LONGEST_BYPASS.min(length * 4),
+            None => FIRST_BYPASS,
+        };
+        *bypass = Some((Instant::now(), length));
+        let store = &self.client.store;
+        tracing::warn!(
+            "reading {store} through Hadoop from now on, for {length:?}, because the native client failed: {failure}"
+        );
     }
 
     pub async fn tail(&self, listed_size: u64, len: u64) -> Result<(Version, Vec<u8>)> {
@@ -120,7 +135,8 @@ impl ViaStore {
         let version = Version {
             size,
             is_settled: etag.is_some(),
-            tag: etag.unwrap_or_else(|| reply.meta.last_modified.to_rfc3339()),
+            tag: etag.clone().unwrap_or_else(|| reply.meta.last_modified.to_rfc3339()),
+            etag,
         };
         let (len, mut parts) = (reply.range.end - reply.range.start, reply.into_stream());
         while let Some(part) = parts.try_next().await.map_err(|error| self.translate(error))? {
@@ -131,6 +147,7 @@ impl ViaStore {
                 Fault::Storage(format!("the server sent {} bytes of {len}", body.len())).into()
             );
         }
+        self.client.bypass.lock().take_if(|(since, length)| since.elapsed() >= *length);
         Ok((version, body))
     }
 
@@ -141,7 +158,8 @@ impl ViaStore {
 
 fn connect(
     config: &StoreConfig,
-    settings: &StorageSettings,
+    policy: RetryPolicy,
+    timeout: Duration,
 ) -> object_store::Result<Box<dyn ObjectStore>> {
     // It fails only if this has been done before.
     #[expect(deprecated, reason = "the other provider is a far larger C build")]
@@ -151,16 +169,18 @@ fn connect(
         .fold(ClientOptions::new(), ClientOptions::with_root_certificate)
         .with_no_system_certificates(true)
         .with_timeout_disabled()
-        .with_read_timeout(settings.timeout())
-        .with_connect_timeout(settings.timeout());
+        .with_read_timeout(timeout)
+        .with_connect_timeout(timeout);
     let backoff = BackoffConfig {
-        init_backoff: StorageSettings::FIRST_PAUSE,
-        max_backoff: StorageSettings::LONGEST_PAUSE,
+        init_backoff: Duration::from_millis(policy.first_pause_millis),
+        max_backoff: Duration::from_millis(
+            policy.longest_pause_millis.max(policy.first_pause_millis),
+        ),
         // Each pause is drawn at random up to this multiple of the last, so it about doubles.
         base: 4.0,
     };
-    let retry =
-        RetryConfig { backoff, max_retries: settings.retries, retry_timeout: settings.patience() };
+    let retry_timeout = Duration::from_millis(policy.patience_millis);
+    let retry = RetryConfig { backoff, max_retries: policy.retries, retry_timeout };
     // The builders share their methods, but no trait.
     macro_rules! build {
         ($builder:ty) => {{

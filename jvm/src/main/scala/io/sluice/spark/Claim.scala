@@ -30,16 +30,16 @@ private[spark] final case class Demand(conjuncts: Seq[Expression], needed: Attri
   def claim(stored: Seq[Attribute], hints: Seq[Expression]): (Claim, Seq[Expression]) = {
     val asStored = AttributeMap(stored.map(column => column -> column))
     val mayDropRows = conjuncts.forall(_.deterministic) && new Pushdowns(SQLConf.get).filters
-    def isExact(conjunct: Expression) =
-      conjunct.references.forall(asStored.contains) && Predicates.encode(conjunct).nonEmpty
-    val (claimed, remaining) = conjuncts.partition(mayDropRows && isExact(_))
+    // A query may spell a name in another case than the schema does.
+    def exact(conjunct: Expression) = Predicates
+      .exact(conjunct)
+      .filter(_.references.forall(asStored.contains))
+      .map(_.transform { case column: Attribute => asStored(column) })
+    val claimed = conjuncts.map(conjunct => if (mayDropRows) exact(conjunct) else None)
+    val remaining = conjuncts.zip(claimed).collect { case (conjunct, None) => conjunct }
     val stillUsed = needed ++ AttributeSet(remaining)
     val unused =
       stored.filter(column => column.nullable && !stillUsed.contains(column)).map(_.name).toSet
-    // A query may spell a name in another case than the schema does.
-    def respelled(exact: Seq[Expression]) = exact.map(_.transform { case column: Attribute =>
-      asStored(column)
-    })
-    (Claim(respelled(claimed), respelled(hints.filter(isExact)), unused), remaining)
+    (Claim(claimed.flatten, hints.flatMap(exact), unused), remaining)
   }
 }

@@ -1,5 +1,7 @@
 package io.sluice.spark
 
+import java.nio.charset.StandardCharsets.UTF_8
+
 import com.fasterxml.jackson.databind.{JsonNode, ObjectMapper}
 import com.fasterxml.jackson.module.scala.DefaultScalaModule
 
@@ -9,7 +11,8 @@ private[spark] object Json {
 
   def obj(fields: (String, Any)*): Map[String, Any] = fields.toMap
 
-  def bytes(value: Any): Array[Byte] = mapper.writeValueAsBytes(value)
+  /** UTF-8 has no place for half a surrogate pair, which a name may have. */
+  def bytes(value: Any): Array[Byte] = text(value).replaceAll("\\p{Cs}", "\ufffd").getBytes(UTF_8)
 
   def text(value: Any): String = mapper.writeValueAsString(value)
 

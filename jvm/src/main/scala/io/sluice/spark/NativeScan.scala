@@ -1,26 +1,38 @@
 package io.sluice.spark
 
 import java.io.Closeable
+import java.nio.charset.StandardCharsets.UTF_8
 
 import scala.collection.mutable
 import scala.util.Try
 
 import org.apache.spark.sql.sluice.OffHeapReservation
+import org.apache.spark.sql.types.DataType
 
 import io.sluice.spark.SparkErrors.translated
-import io.sluice.spark.jni.{Native, NativeLibrary, NativeLog}
+import io.sluice.spark.jni.{ArrowArray, BatchLease, Native, NativeLibrary, NativeLog, SluiceVector}
 import io.sluice.spark.storage.{DeletionVector, NativeSplit, Storage}
 
 /**
  * Owns a native scan. Its lock keeps the handle from being used by two threads or after it is
  * closed, on which the native side's soundness rests.
+ *
+ * @param types of the columns of its batches, without UDTs
  */
-private[spark] final class NativeScan(request: Array[Byte]) extends Closeable {
+private[spark] final class NativeScan(request: Array[Byte], types: Seq[DataType] = Nil)
+    extends Closeable {
+  private val lease = new BatchLease
+
+  /** They show the current batch. */
+  val vectors: Array[SluiceVector] = types.map(new SluiceVector(_, lease)).toArray
+
   private val counters = new Array[Long](NativeScan.metricLabels.size)
-  private var handle = translated(Native.create(request, NativeLog.level()))
+  private var handle = translated {
+    BatchLease.freeOrphans()
+    Native.create(request, SluiceVector.layout(vectors).getBytes(UTF_8), NativeLog.level())
+  }
 
   private val reservation = OffHeapReservation.ofTask()
-  private var consumer: Thread = _
 
   /** One for each split in the native queue. */
   private val deletions = mutable.Queue.empty[Option[() => DeletionVector]]
@@ -36,11 +48,17 @@ private[spark] final class NativeScan(request: Array[Byte]) extends Closeable {
     load.map(_()).foreach(vector => call(Native.selectRows(_, vector.bytes, vector.keepsMarked)))
   }
 
-  /** The address of an ArrowArray that is valid until the next call or `close`, or 0 at the end. */
-  def nextBatch(): Long = call { handle =>
-    consumer = Thread.currentThread
+  /** The rows of a batch that is valid until the next call or `close`. None at the end. */
+  def nextBatch(): Option[Int] = call { handle =>
     reservation.foreach(_.raiseTo(counters(NativeScan.peakMemory)))
-    Native.nextBatch(handle)
+    lease.restart()
+    Some(Native.nextBatch(handle)).filter(_ != 0).map { array =>
+      val rows = ArrowArray.length(array)
+      // An empty batch has no columns.
+      if (rows > 0)
+        vectors.indices.foreach(index => vectors(index).point(ArrowArray.child(array, index)))
+      rows
+    }
   }
 
   def inferSchema(split: NativeSplit): String = call(
@@ -49,21 +67,18 @@ private[spark] final class NativeScan(request: Array[Byte]) extends Closeable {
   /** In the order of `metricLabels`. They outlive `close`. */
   def metrics: Seq[Long] = synchronized(counters.toVector)
 
+  def metric(label: String): Long = synchronized(counters(NativeScan.metricLabels.indexOf(label)))
+
   override def close(): Unit = synchronized {
     val closing = handle
     handle = 0
-    if (closing != 0) afterConsumer(translated(Native.close(closing)))
+    if (closing != 0) translated {
+      vectors.foreach(_.detach())
+      try lease.release(Native.takeBatch(closing))
+      finally Native.close(closing)
+    }
     reservation.foreach(_.release())
   }
-
-  /** Spark 3.5 feeds Python from a thread of its own, which can still be in a batch when the task ends. */
-  private def afterConsumer(free: => Unit): Unit =
-    Option(consumer).filter(thread => thread != Thread.currentThread && thread.isAlive).fold(free) {
-      reading =>
-        val closer = new Thread(() => { reading.join(); free }, "sluice-closer")
-        closer.setDaemon(true)
-        closer.start()
-    }
 
   private def call[T](native: Long => T): T = synchronized {
     if (handle == 0) throw new SluiceException("SLUICE_INTERNAL_ERROR", "The scan is closed.")
@@ -79,6 +94,8 @@ private[spark] final class NativeScan(request: Array[Byte]) extends Closeable {
 private[spark] object NativeScan {
   private val BytesRead = 0
 
+  val DeletedRowsLabel: String = "rows dropped as deleted"
+  val FilteredRowsLabel: String = "rows dropped by the filter"
   val PeakMemoryLabel: String = "peak native memory of a task, bytes"
 
   /** Tried once, because each try copies the library. */

@@ -41,11 +41,15 @@ private[spark] object Predicates extends PredicateHelper {
     case _ => false
   }
 
+  /** The condition in the form that a scan keeps, if the native library can evaluate it. */
+  def exact(condition: Expression): Option[Expression] =
+    Conditions.balanced(condition).filter(encode(_).nonEmpty)
+
   /** Those that can be encoded, in a fixed order and without expression ids, so as to compare. */
   def canonical(conditions: Seq[Expression]): Seq[String] =
     conditions.flatMap(encode).map(Json.text).distinct.sorted
 
-  def encode(condition: Expression): Option[Any] = {
+  private def encode(condition: Expression): Option[Any] = {
     // Flat, because Jackson limits the depth.
     def all(name: String, parts: Seq[Expression]) = Some(parts.flatMap(encode))
       .filter(_.size == parts.size)

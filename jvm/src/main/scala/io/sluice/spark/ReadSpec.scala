@@ -64,10 +64,15 @@ private[spark] final class ReadSpec(
   }
 }
 
-/** What each task needs of a [[ReadSpec]]. With no `request`, Spark reads every file. */
+/**
+ * What each task needs of a [[ReadSpec]]. With no `request`, Spark reads every file.
+ *
+ * @param returnsDeletedRows whether the replaced reader does, for a Filter to drop, as Delta's does
+ */
 private[spark] final case class TaskSpec(
     query: ScanQuery,
     request: Option[Array[Byte]],
     files: FileAccess,
     fallback: Fallback,
-    sparkReader: SparkReader)
+    sparkReader: SparkReader,
+    returnsDeletedRows: Boolean = true)

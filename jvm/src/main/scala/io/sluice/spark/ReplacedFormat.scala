@@ -22,7 +22,12 @@ import io.sluice.spark.v1.SluiceFileFormat
 private[spark] class ReplacedFormat(val format: FileFormat) {
 
   /** The same fields, marked with how to find each in a file. It may fail as unsupported. */
-  def bound(schema: StructType): StructType = schema
+  def bound(schema: StructType): StructType = StructType(schema.map { field =>
+    // Spark's reader knows this column by its name alone.
+    if (field.name == ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME)
+      Marks.role(field, "rowIndex")
+    else field
+  })
 
   def access(storage: Storage): FileAccess = storage
 

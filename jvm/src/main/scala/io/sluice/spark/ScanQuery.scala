@@ -1,7 +1,7 @@
 package io.sluice.spark
 
 import org.apache.spark.sql.catalyst.expressions.Expression
-import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
+
 import org.apache.spark.sql.types._
 
 /**
@@ -58,8 +58,7 @@ private[spark] final case class ScanQuery(
   def sparksColumns: StructType = StructType(fileSchema ++ partitionColumns)
 
   def nativeSchema: StructType = StructType(fileSchema.map {
-    case field if field.name == ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME =>
-      Marks.role(field, "rowIndex")
+
     case field if unused(field.name) => Marks.role(field, "unused")
     case field => field
   } ++ metadata.map(Marks.role(_, "metadata")))

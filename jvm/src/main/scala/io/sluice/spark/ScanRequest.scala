@@ -16,6 +16,13 @@ import io.sluice.spark.storage.StorageSettings
 private[spark] object ScanRequest {
   val FieldIdsKey: String = "spark.sql.parquet.fieldId.read.enabled"
 
+  /** By method of skipping. */
+  private val ParquetSwitches = Map(
+    "statistics" -> "parquet.filter.stats.enabled",
+    "dictionaries" -> "parquet.filter.dictionary.enabled",
+    "blooms" -> "parquet.filter.bloom.enabled",
+    "pages" -> "parquet.filter.columnindex.enabled")
+
   /** For Spark's Parquet reader. */
   def parquet(
       query: ScanQuery,
@@ -38,17 +45,24 @@ private[spark] object ScanRequest {
       "binaryAsString" -> conf.isParquetBinaryAsString,
       "int96AsTimestamp" -> conf.isParquetINT96AsTimestamp,
       "inferTimestampNtz" -> conf.parquetInferTimestampNTZEnabled,
-      "nanosAsLong" -> conf.legacyParquetNanosAsLong)
-    apply(query, conf, settings ++ parquetBatching(conf))
+      "nanosAsLong" -> conf.legacyParquetNanosAsLong,
+      "ignoreVariantAnnotation" -> flag("spark.sql.parquet.ignoreVariantAnnotation"),
+      "aggregatesStatistics" -> conf.parquetAggregatePushDown,
+      "hasDefaultPushdown" -> hasDefaultParquetPushdown(conf))
+    def isOn(method: String) =
+      conf.parquetFilterPushDown && hadoopConf.getBoolean(ParquetSwitches(method), true)
+    apply(query, conf, settings ++ batching(conf, conf.parquetVectorizedReaderBatchSize, isOn))
   }
 
-  def parquetBatching(conf: SQLConf): Map[String, Any] =
-    batching(conf, conf.parquetVectorizedReaderBatchSize, conf.parquetFilterPushDown)
+  private def hasDefaultParquetPushdown(conf: SQLConf) =
+    conf.parquetFilterPushDownDate && conf.parquetFilterPushDownTimestamp && conf.parquetFilterPushDownDecimal &&
+      conf.parquetFilterPushDownStringPredicate && conf.parquetFilterPushDownInFilterThreshold >= 10
 
-  /** Users switch Spark's pushdown off when they distrust a file's metadata, so we do not use it. */
-  def batching(conf: SQLConf, batchRows: Int, pushesDown: Boolean): Map[String, Any] = Json.obj(
+  /** Users switch a method off for Spark's reader when they distrust a file's metadata, so we do not use it. */
+  def batching(conf: SQLConf, batchRows: Int, isOn: String => Boolean): Map[String, Any] = Json.obj(
     "batchRows" -> batchRows,
-    "skipping" -> new Pushdowns(conf).skipping.filter(_ => pushesDown))
+    "skipping" -> new Pushdowns(conf).skipping.filter(isOn),
+    "skipsOnlyAsSpark" -> Streams.isPlanningBatch)
 
   /** `reader` is the member that names the replaced reader, unless that is Spark's for Parquet. */
   def apply(
@@ -59,7 +73,7 @@ private[spark] object ScanRequest {
     Json.bytes(
       Json.obj(
         "sparkVersion" -> SPARK_VERSION,
-        "schema" -> new RawValue(withDefaults(query.nativeSchema).json),
+        "schema" -> Marks.encode(withDefaults(query.nativeSchema)),
         "settings" -> (settings + ("caseSensitive" -> conf.caseSensitiveAnalysis)),
         "storage" -> StorageSettings.encoded(conf),
         "filter" -> conjunction(query.encodedFilters),

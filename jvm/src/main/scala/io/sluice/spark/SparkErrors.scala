@@ -53,6 +53,7 @@ private[spark] object SparkErrors {
           detail("stored"),
           detail("requested"))
       case "timestampKind" => SparkInternals.otherTimestampKind(detail("as_ntz").toBoolean)
+      case "variantAsStruct" => SparkInternals.invalidReadType(s"Invalid Spark read type: $message")
       case "ambiguousName" => SparkInternals.ambiguousName(detail("name"), detail("matches"))
       case "ambiguousId" => SparkInternals.ambiguousId(detail("id").toInt, detail("matches"))
       case "ancientValue" => DataSourceUtils.newRebaseExceptionInRead(detail("format"))

@@ -8,7 +8,7 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.connector.read.PartitionReader
 import org.apache.spark.sql.execution.datasources.PartitionedFile
-import org.apache.spark.sql.execution.datasources.parquet.{ParquetFileFormat, ParquetReadSupport}
+import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
 import org.apache.spark.sql.execution.sluice.RowBatcher
 import org.apache.spark.sql.types._
 import org.apache.spark.sql.vectorized.ColumnarBatch
@@ -27,16 +27,18 @@ private[spark] final class SparkReader(
     batchRows: Int)
     extends Serializable {
 
-  def batches(file: PartitionedFile): PartitionReader[ColumnarBatch] = open(file) { results =>
-    if (query.isPlain && isVectorized) results.asInstanceOf[Iterator[ColumnarBatch]]
-    else
-      new RowBatcher(
-        promised(results, file),
-        ParquetReadSupport.expandUDT(query.outputSchema),
-        batchRows)
-  }
+  def batches(file: PartitionedFile, onDropped: Long => Unit): PartitionReader[ColumnarBatch] =
+    open(file) { results =>
+      if (query.isPlain && isVectorized) results.asInstanceOf[Iterator[ColumnarBatch]]
+      else
+        new RowBatcher(
+          promised(results, file, onDropped),
+          UserDefinedTypes.expanded(query.outputSchema),
+          batchRows)
+    }
 
-  def rows(file: PartitionedFile): PartitionReader[InternalRow] = open(file)(promised(_, file))
+  def rows(file: PartitionedFile, onDropped: Long => Unit): PartitionReader[InternalRow] =
+    open(file)(promised(_, file, onDropped))
 
   private def open[T](file: PartitionedFile)(adapt: Iterator[Any] => Iterator[T]) =
     new PartitionReader[T] {
@@ -53,24 +55,28 @@ private[spark] final class SparkReader(
       }
     }
 
-  private def promised(results: Iterator[Any], file: PartitionedFile): Iterator[InternalRow] = {
+  private def promised(
+      results: Iterator[Any],
+      file: PartitionedFile,
+      onDropped: Long => Unit): Iterator[InternalRow] = {
     val rows =
       if (isVectorized) results.flatMap(_.asInstanceOf[ColumnarBatch].rowIterator.asScala)
       else results.asInstanceOf[Iterator[InternalRow]]
     val bound = query.filters.map(_.transformDown { case ColumnPath(path) => column(path) })
-    val keeps = Predicate.create(bound.reduceOption(And).getOrElse(Literal(true)))
+    val keeps = Predicate.create(Conditions.all(bound).getOrElse(Literal(true)))
     keeps.initialize(0)
     val (project, joined) = (UnsafeProjection.create(outputs), new JoinedRow)
     val constants = FileMetadata.constants(metadataFields, file)
-    val kept = rows.filter(keeps.eval).map(row => project(joined(row, constants)))
+    def isKept(row: InternalRow) = keeps.eval(row) || { onDropped(1); false }
+    val kept = rows.filter(isKept).map(row => project(joined(row, constants)))
     query.limit.fold(kept)(kept.take)
   }
 
   private def metadataFields =
     query.metadata.fold(new StructType())(_.dataType.asInstanceOf[StructType])
 
-  private def rowSchema =
-    ParquetReadSupport.expandUDT(StructType(SparkReader.schemaFor(query) ++ query.partitionColumns))
+  @transient private lazy val rowSchema =
+    UserDefinedTypes.expanded(StructType(SparkReader.schemaFor(query) ++ query.partitionColumns))
 
   private def column(path: Seq[String]): Expression = {
     val (schema, position) = (rowSchema, rowSchema.fieldIndex(path.head))

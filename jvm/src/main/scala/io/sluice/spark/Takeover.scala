@@ -17,7 +17,7 @@ import io.sluice.spark.verify.Witness
  * evaluates exactly. Keeping the node keeps buckets, partition pruning, `_metadata` and the rest.
  * The rule is physical, because Spark plans dynamic pruning by the Filters of the logical plan.
  */
-object Takeover extends Rule[SparkPlan] with PredicateHelper {
+object Takeover extends Rule[SparkPlan] {
   private val EnabledKey = "spark.sluice.enabled"
 
   /** A relation with this option keeps its own reader. */
@@ -37,15 +37,14 @@ object Takeover extends Rule[SparkPlan] with PredicateHelper {
   }
 
   override def apply(plan: SparkPlan): SparkPlan = plan.transformDown {
-    case project @ ProjectExec(columns, FilterExec(condition, Undecided(decide))) =>
-      guarded(project)(
-        project.copy(child = filtered(decide, Some(condition), AttributeSet(columns))))
-    case filter @ FilterExec(condition, Undecided(decide)) =>
-      guarded(filter)(filtered(decide, Some(condition), filter.outputSet))
+    case project @ ProjectExec(columns, filter @ FilterExec(_, Undecided(decide))) =>
+      guarded(project)(project.copy(child = filtered(decide, filter, AttributeSet(columns))))
+    case filter @ FilterExec(_, Undecided(decide)) =>
+      guarded(filter)(filtered(decide, filter, filter.outputSet))
     case scan @ (_: LeafExecNode) =>
       Undecided
         .unapply(scan)
-        .fold[SparkPlan](scan)(decide => guarded(scan)(filtered(decide, None, scan.outputSet)))
+        .fold[SparkPlan](scan)(decide => guarded(scan)(decide(Demand(Nil, scan.outputSet))._1))
   }
 
   /** Whether a scan with these options is to be taken over. */
@@ -91,9 +90,32 @@ object Takeover extends Rule[SparkPlan] with PredicateHelper {
         stock
     }
 
-  private def filtered(decide: Decide, condition: Option[Expression], needed: AttributeSet) = {
-    val (scan, remaining) = decide(
-      Demand(condition.toSeq.flatMap(splitConjunctivePredicates), needed))
-    remaining.reduceOption(And).fold(scan)(FilterExec(_, scan))
+  private def filtered(decide: Decide, filter: FilterExec, needed: AttributeSet): SparkPlan = {
+    val conjuncts = Conditions.operands(filter.condition) { case And(a, b) => (a, b) }
+    val (scan, remaining) = decide(Demand(conjuncts, needed))
+    val claimed = Conditions.all(conjuncts.filter(_.isInstanceOf[IsNotNull]).diff(remaining))
+    val notNull = claimed.toSeq.flatMap(FilterExec(_, scan).output).filterNot(_.nullable)
+    // A column that nothing reads any more is returned as NULL.
+    val marked =
+      withNotNull(scan, AttributeSet(notNull).intersect(needed ++ AttributeSet(remaining)))
+    Conditions.all(remaining).fold(marked)(FilterExec(_, marked))
+  }
+
+  /**
+   * A Filter tells the plan above it which columns it has cleared of NULLs, and now the scan must.
+   * Two broadcasts of one table are equal only if they agree on that, and partition pruning needs them to be.
+   */
+  private def withNotNull(plan: SparkPlan, columns: AttributeSet): SparkPlan = {
+    def marked[T <: NamedExpression](output: Seq[T]) = output.map {
+      case column: AttributeReference if columns.contains(column) =>
+        column.withNullability(false).asInstanceOf[T]
+      case other => other
+    }
+    plan match {
+      case scan: FileSourceScanExec => scan.copy(output = marked(scan.output))
+      case scan: BatchScanExec => scan.copy(output = marked(scan.output))
+      case ProjectExec(list, scan) => ProjectExec(marked(list), withNotNull(scan, columns))
+      case other => other
+    }
   }
 }

@@ -7,23 +7,30 @@ import scala.util.Try
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.read.PartitionReader
 import org.apache.spark.sql.execution.datasources.PartitionedFile
-import org.apache.spark.sql.execution.datasources.parquet.ParquetReadSupport
+
 import org.apache.spark.sql.execution.vectorized.{ColumnVectorUtils, ConstantColumnVector}
+import org.apache.spark.sql.sluice.SparkInternals
 import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
 
-import io.sluice.spark.jni.{ArrowArray, SluiceVector}
-
-/** Reads a task's splits, each natively or else with Spark's reader. They must be asked for in turn. */
-private[spark] final class TaskReader(spec: TaskSpec, files: IndexedSeq[PartitionedFile])
+/**
+ * Reads a task's splits, each natively or else with Spark's reader. They must be asked for in turn.
+ *
+ * @param onDropped hears of rows that the replaced reader would have returned, and that were dropped
+ */
+private[spark] final class TaskReader(
+    spec: TaskSpec,
+    files: IndexedSeq[PartitionedFile],
+    onDropped: Long => Unit = _ => ())
     extends Closeable {
+  private val partitionPositions = spec.query.partitionPositions
 
-  /** Each output column is a native vector, or else has a position among the partition values. */
-  private val outputs =
-    ParquetReadSupport.expandUDT(spec.query.outputSchema).zip(spec.query.partitionPositions).map {
-      case (field, partition) => partition.toRight(new SluiceVector(field.dataType))
+  /** Of the output columns that are not partition values. */
+  private val nativeTypes =
+    UserDefinedTypes.expanded(spec.query.outputSchema).zip(partitionPositions).collect {
+      case (field, None) => field.dataType
     }
-  private val vectors = outputs.flatMap(_.left.toOption).toArray
+  private var droppedNatively = 0L
   private var scan: Option[NativeScan] = None
   private var splitsLeftToSpark = 0L
   private val describe = spec.files.forTask()
@@ -34,10 +41,11 @@ private[spark] final class TaskReader(spec: TaskSpec, files: IndexedSeq[Partitio
   private var queuedEnd = 0
 
   def batches(file: PartitionedFile): PartitionReader[ColumnarBatch] =
-    spec.request.flatMap(openNatively(_, file)).getOrElse(leftToSpark.batches(file))
+    spec.request.flatMap(openNatively(_, file)).getOrElse(leftToSpark.batches(file, countDropped))
 
   /** Only for a scan that is left to Spark as a whole. */
-  def rows(file: PartitionedFile): PartitionReader[InternalRow] = leftToSpark.rows(file)
+  def rows(file: PartitionedFile): PartitionReader[InternalRow] =
+    leftToSpark.rows(file, countDropped)
 
   /** By label. */
   def metrics: Seq[(String, Long)] =
@@ -45,6 +53,12 @@ private[spark] final class TaskReader(spec: TaskSpec, files: IndexedSeq[Partitio
       NativeScan.metricLabels.zip(scan.metrics))
 
   override def close(): Unit = scan.foreach(_.close())
+
+  /** They count as input, as they would if Spark's Filter had dropped them. */
+  private def countDropped(rows: Long): Unit = if (rows > 0) {
+    SparkInternals.countInputRecords(rows)
+    onDropped(rows)
+  }
 
   private def leftToSpark = {
     splitsLeftToSpark += 1
@@ -64,7 +78,7 @@ private[spark] final class TaskReader(spec: TaskSpec, files: IndexedSeq[Partitio
           "SLUICE_INTERNAL_ERROR",
           s"${file.filePath} was asked for out of turn.")
       }
-      val native = scan.getOrElse(new NativeScan(request))
+      val native = scan.getOrElse(new NativeScan(request, nativeTypes))
       scan = Some(native)
       if (queuedEnd <= position) queue(native, position)
       if (hasRemoteFiles) {
@@ -92,8 +106,11 @@ private[spark] final class TaskReader(spec: TaskSpec, files: IndexedSeq[Partitio
 
   private final class NativeBatches(native: NativeScan, file: PartitionedFile)
       extends PartitionReader[ColumnarBatch] {
-    private val batch = new ColumnarBatch(
-      outputs.map(_.fold[ColumnVector](identity, partitionValue)).toArray)
+    private val batch = {
+      val vectors = native.vectors.iterator
+      new ColumnarBatch(
+        partitionPositions.map(_.fold[ColumnVector](vectors.next())(partitionValue)).toArray)
+    }
 
     private def partitionValue(position: Int) = {
       val vector = new ConstantColumnVector(0, spec.query.partitionColumns(position).dataType)
@@ -102,12 +119,13 @@ private[spark] final class TaskReader(spec: TaskSpec, files: IndexedSeq[Partitio
     }
 
     override def next(): Boolean = {
-      val array = native.nextBatch()
-      batch.setNumRows(if (array == 0) 0 else ArrowArray.length(array))
-      // An empty batch has no columns.
-      if (batch.numRows > 0)
-        vectors.indices.foreach(index => vectors(index).point(ArrowArray.child(array, index)))
-      array != 0
+      val rows = native.nextBatch()
+      batch.setNumRows(rows.getOrElse(0))
+      val deleted = if (spec.returnsDeletedRows) native.metric(NativeScan.DeletedRowsLabel) else 0L
+      val dropped = native.metric(NativeScan.FilteredRowsLabel) + deleted
+      countDropped(dropped - droppedNatively)
+      droppedNatively = dropped
+      rows.nonEmpty
     }
 
     override def get(): ColumnarBatch = batch

@@ -10,7 +10,9 @@ import org.apache.spark.TaskContext;
 public final class Native {
   private Native() {}
 
-  public static native long create(byte[] request, int logLevel) throws NativeFailure;
+  /** Each batch is checked against {@code layout}, which is how its vectors will read it. */
+  public static native long create(byte[] request, byte[] layout, int logLevel)
+      throws NativeFailure;
 
   /** Gives the native client its root certificates, in PEM. */
   public static native void trust(byte[] roots) throws NativeFailure;
@@ -26,6 +28,11 @@ public final class Native {
 
   /** The address of an ArrowArray that is valid until the next call or close, or 0 at the end. */
   public static native long nextBatch(long handle) throws NativeFailure;
+
+  /** The current batch, which the scan then no longer frees, or 0 if there is none. */
+  public static native long takeBatch(long handle) throws NativeFailure;
+
+  static native void freeBatch(long batch) throws NativeFailure;
 
   public static native String inferSchema(long handle, byte[] split, Object file)
       throws NativeFailure;

@@ -4,10 +4,12 @@ import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.stream.Collectors;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.Decimal;
+import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.MapType;
 import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.StructField;
@@ -19,8 +21,8 @@ import org.apache.spark.unsafe.Platform;
 import org.apache.spark.unsafe.types.UTF8String;
 
 /**
- * A column read straight from the addresses of an Arrow array, in the layout that the native
- * library's {@code DataType::layout} gives its Spark type.
+ * A column read straight from the addresses of an Arrow array, which the native library has checked
+ * against {@link #layout}.
  *
  * <p>One final class serves every type, because the call sites in Spark's ColumnarArray and
  * ColumnarRow are shared by all columns and would otherwise not be inlined. Null slots are safe to
@@ -33,6 +35,11 @@ public final class SluiceVector extends ColumnVector {
   private static final int ROWS_PER_SHARED_STRING = 8;
 
   private final SluiceVector[] children;
+  private final BatchLease lease;
+
+  /** A thread that has joined the lease of the current batch, or null. */
+  private Thread reader;
+
   private int nullCount;
   /** 0 when there are no nulls. */
   private long validity;
@@ -46,9 +53,38 @@ public final class SluiceVector extends ColumnVector {
   private UTF8String[] shared;
 
   /** The type must have no UDT in it. */
-  public SluiceVector(DataType type) {
+  public SluiceVector(DataType type, BatchLease lease) {
     super(type);
-    children = Arrays.stream(childTypes(type)).map(SluiceVector::new).toArray(SluiceVector[]::new);
+    this.lease = lease;
+    children =
+        Arrays.stream(childTypes(type))
+            .map(child -> new SluiceVector(child, lease))
+            .toArray(SluiceVector[]::new);
+  }
+
+  /** How these vectors read a struct of them, as the native library's {@code VectorLayout}. */
+  public static String layout(SluiceVector[] fields) {
+    return Arrays.stream(fields)
+        .map(SluiceVector::ownLayout)
+        .collect(Collectors.joining(",", "{\"struct\":[", "]}"));
+  }
+
+  private String ownLayout() {
+    if (type instanceof ArrayType) {
+      return "{\"list\":" + children[0].ownLayout() + "}";
+    } else if (type instanceof MapType) {
+      return "{\"list\":" + layout(children) + "}";
+    } else if (type instanceof StructType || children.length > 0) {
+      return layout(children);
+    } else if (type instanceof DecimalType) {
+      int precision = ((DecimalType) type).precision();
+      return "{\"fixed\":" + (precision <= 9 ? 4 : precision <= 18 ? 8 : 16) + "}";
+    } else if (type.typeName().matches("boolean|void")) {
+      return "\"bits\"";
+    } else if (type.typeName().matches("binary|string.*|(var)?char.*")) {
+      return "\"views\"";
+    }
+    return "{\"fixed\":" + type.defaultSize() + "}";
   }
 
   private static DataType[] childTypes(DataType type) {
@@ -65,11 +101,12 @@ public final class SluiceVector extends ColumnVector {
     return new DataType[0];
   }
 
-  /** Shows the ArrowArray at this address from now on. */
+  /** Shows the ArrowArray at this address from now on. This thread must have fetched it. */
   public void point(long array) {
     if (ArrowArray.offset(array) != 0) {
       throw new AssertionError("Sluice exported an array with an offset");
     }
+    reader = Thread.currentThread();
     nullCount = ArrowArray.nullCount(array);
     validity = nullCount == 0 ? 0 : ArrowArray.buffer(array, 0);
     boolean isCollection = type instanceof ArrayType || type instanceof MapType;
@@ -93,6 +130,23 @@ public final class SluiceVector extends ColumnVector {
     }
   }
 
+  /** From now on, even the thread that fetched the batch must ask the lease. */
+  public void detach() {
+    reader = null;
+    for (SluiceVector child : children) {
+      child.detach();
+    }
+  }
+
+  /** Every read of the batch's memory starts from an address that has passed through here. */
+  private long leased(long address) {
+    if (reader != Thread.currentThread()) {
+      lease.join();
+      reader = Thread.currentThread();
+    }
+    return address;
+  }
+
   @Override
   public void close() {}
 
@@ -108,7 +162,7 @@ public final class SluiceVector extends ColumnVector {
 
   @Override
   public boolean isNullAt(int row) {
-    return validity != 0 && !bit(validity, row);
+    return validity != 0 && !bit(leased(validity), row);
   }
 
   private static boolean bit(long bits, int index) {
@@ -117,27 +171,27 @@ public final class SluiceVector extends ColumnVector {
 
   @Override
   public boolean getBoolean(int row) {
-    return bit(data, row);
+    return bit(leased(data), row);
   }
 
   @Override
   public byte getByte(int row) {
-    return Platform.getByte(null, data + row);
+    return Platform.getByte(null, leased(data) + row);
   }
 
   @Override
   public short getShort(int row) {
-    return Platform.getShort(null, data + 2L * row);
+    return Platform.getShort(null, leased(data) + 2L * row);
   }
 
   @Override
   public int getInt(int row) {
-    return Platform.getInt(null, data + 4L * row);
+    return Platform.getInt(null, leased(data) + 4L * row);
   }
 
   @Override
   public long getLong(int row) {
-    return Platform.getLong(null, data + 8L * row);
+    return Platform.getLong(null, leased(data) + 8L * row);
   }
 
   @Override
@@ -159,7 +213,7 @@ public final class SluiceVector extends ColumnVector {
     } else if (precision <= 18) {
       return Decimal.createUnsafe(getLong(row), precision, scale);
     }
-    return Decimal.apply(wideDecimal(data + 16L * row, scale), precision, scale);
+    return Decimal.apply(wideDecimal(leased(data) + 16L * row, scale), precision, scale);
   }
 
   private static BigDecimal wideDecimal(long address, int scale) {
@@ -177,7 +231,7 @@ public final class SluiceVector extends ColumnVector {
     if (isNullAt(row)) {
       return null;
     }
-    return shared != null ? shared[Platform.getInt(null, keys + 4L * row)] : string(view(row));
+    return shared != null ? shared[key(row)] : string(view(row));
   }
 
   private UTF8String string(long view) {
@@ -198,7 +252,13 @@ public final class SluiceVector extends ColumnVector {
   }
 
   private long view(int row) {
-    return data + (long) VIEW_BYTES * (keys == 0 ? row : Platform.getInt(null, keys + 4L * row));
+    return keys == 0
+        ? leased(data) + (long) VIEW_BYTES * row
+        : data + (long) VIEW_BYTES * key(row);
+  }
+
+  private int key(int row) {
+    return Platform.getInt(null, leased(keys) + 4L * row);
   }
 
   private long bytesOf(long view, int length) {

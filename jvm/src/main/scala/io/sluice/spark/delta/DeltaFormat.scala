@@ -24,9 +24,10 @@ private final class DeltaFormat(
 
   override def bound(schema: StructType): StructType = {
     doubt.foreach(reason => throw new SluiceUnsupportedException(reason))
-    StructType(DeltaFormat.mapped(schema, delta.prepareSchemaForRead(schema)).map { field =>
-      if (field.name == IS_ROW_DELETED_COLUMN_NAME) Marks.constant(field, 0) else field
-    })
+    StructType(
+      super.bound(DeltaFormat.mapped(schema, delta.prepareSchemaForRead(schema))).map { field =>
+        if (field.name == IS_ROW_DELETED_COLUMN_NAME) Marks.constant(field, 0) else field
+      })
   }
 
   override def access(storage: Storage): FileAccess = delta.tablePath match {

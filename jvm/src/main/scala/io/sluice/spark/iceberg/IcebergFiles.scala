@@ -104,7 +104,7 @@ private final class DeleteLoader(partition: Hidden.Partition)
 private final class InputFileRanges(file: InputFile) extends RangeSource {
 
   /** A FileIO tells no two versions apart, so no footer may be reused. */
-  override lazy val version: FileVersion = FileVersion(file.getLength, "", isSettled = false)
+  override lazy val version: FileVersion = FileVersion(file.getLength, "", None, isSettled = false)
 
   override def read(position: Long, into: ByteBuffer, isCancelled: () => Boolean): Unit = {
     val stream = file.newStream()

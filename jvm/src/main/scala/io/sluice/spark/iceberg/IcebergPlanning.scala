@@ -7,6 +7,7 @@ import org.apache.iceberg._
 import org.apache.iceberg.encryption.PlaintextEncryptionManager
 import org.apache.iceberg.hadoop.HadoopInputFile
 import org.apache.iceberg.mapping.NameMappingParser
+import org.apache.iceberg.spark.{SparkReadOptions, SparkSQLProperties}
 import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.connector.read.Scan
 import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
@@ -23,7 +24,11 @@ private[iceberg] object IcebergPlanning {
   private val NativeFormats = Set(FileFormat.PARQUET, FileFormat.ORC)
 
   /** Also gives the conjuncts that Spark must still apply. It may fail as unsupported. */
-  def native(node: BatchScanExec, demand: Demand, fallback: Fallback): (Scan, Seq[Expression]) = {
+  def native(
+      node: BatchScanExec,
+      demand: Demand,
+      options: Map[String, String],
+      fallback: Fallback): (Scan, Seq[Expression]) = {
     if (!IcebergBuild.version.startsWith(s"$KnownLine."))
       refuse(s"Iceberg ${IcebergBuild.version} is not $KnownLine")
     val scan = new Hidden.Scan(node.scan)
@@ -31,8 +36,9 @@ private[iceberg] object IcebergPlanning {
     if (scan.table.isInstanceOf[BaseMetadataTable])
       (new LeftToIceberg(node.scan, "it is a metadata table"), demand.conjuncts)
     else {
-      check(scan)
-      val (conf, projection) = (SQLConf.get, scan.projection)
+      val (conf, projection, formats) = (SQLConf.get, scan.projection, checkedFormats(scan))
+      if (formats.exists(isVectorizationOff(_, options, conf, scan.table)))
+        refuse("Iceberg's vectorized reader is off")
       val columns = IcebergSchema.bound(node.scan.readSchema, projection.asStruct)
       val stored = node.output.zip(projection.columns.asScala).collect {
         case (column, field) if !MetadataColumns.metadataFieldIds.contains(field.fieldId) => column
@@ -47,7 +53,7 @@ private[iceberg] object IcebergPlanning {
           unused = claim.unused)
       val readers = new IcebergReaders(
         query,
-        request(query, scan.table, conf),
+        request(query, scan.table, formats, conf),
         fallback,
         Route.choice(conf),
         conf.parquetVectorizedReaderBatchSize)
@@ -55,14 +61,34 @@ private[iceberg] object IcebergPlanning {
     }
   }
 
-  private def request(query: ScanQuery, table: Table, conf: SQLConf) = {
+  private def request(query: ScanQuery, table: Table, formats: Set[FileFormat], conf: SQLConf) = {
     val mapping = Option(table.properties.get(TableProperties.DEFAULT_NAME_MAPPING))
       .map(json => new RawValue(NameMappingParser.toJson(NameMappingParser.fromJson(json))))
     val reader = "iceberg" -> Json.obj("nameMapping" -> mapping)
-    NativeScan.accepted(ScanRequest(query, conf, ScanRequest.parquetBatching(conf), reader))
+    val pushesDown = formats.forall(format =>
+      if (format == FileFormat.ORC) conf.orcFilterPushDown else conf.parquetFilterPushDown)
+    val settings =
+      ScanRequest.batching(conf, conf.parquetVectorizedReaderBatchSize, _ => pushesDown)
+    NativeScan.accepted(ScanRequest(query, conf, settings, reader))
   }
 
-  private def check(scan: Hidden.Scan): Unit = {
+  /** By the user's word, in Iceberg's order of precedence. For ORC it is also off by default. */
+  private def isVectorizationOff(
+      format: FileFormat,
+      options: Map[String, String],
+      conf: SQLConf,
+      table: Table) = {
+    val property =
+      if (format == FileFormat.ORC) TableProperties.ORC_VECTORIZATION_ENABLED
+      else TableProperties.PARQUET_VECTORIZATION_ENABLED
+    options
+      .get(SparkReadOptions.VECTORIZATION_ENABLED)
+      .orElse(Option(conf.getConfString(SparkSQLProperties.VECTORIZATION_ENABLED, null)))
+      .orElse(Option(table.properties.get(property)))
+      .exists(!_.equalsIgnoreCase("true"))
+  }
+
+  private def checkedFormats(scan: Hidden.Scan): Set[FileFormat] = {
     val format = TableUtil.formatVersion(scan.table)
     if (format > NewestFormat) refuse(s"Iceberg's format version $format is unknown")
     if (!scan.table.encryption.isInstanceOf[PlaintextEncryptionManager])
@@ -73,6 +99,7 @@ private[iceberg] object IcebergPlanning {
       case hadoop: HadoopInputFile => OrcSettings.checkForIceberg(hadoop.getConf)
       case _ =>
     }
+    files.map(_.format).toSet
   }
 
   private def checkedFile(task: ScanTask): DataFile = task match {

@@ -29,7 +29,13 @@ private final class IcebergReaders(
     val files = partition.tasks.map(IcebergFiles.asSparks)
     val own =
       new SparkReader(query, file => partition.rows(IcebergFiles.task(file)), false, batchRows)
-    val spec = TaskSpec(query, Some(request), new IcebergFiles(partition, choice), fallback, own)
+    val spec = TaskSpec(
+      query,
+      Some(request),
+      new IcebergFiles(partition, choice),
+      fallback,
+      own,
+      returnsDeletedRows = false)
     val task = new TaskReader(spec, files)
     new PartitionReader[ColumnarBatch] {
       private val unopened = files.iterator
@@ -56,7 +62,7 @@ private final class IcebergReaders(
 
       override def currentMetricsValues(): Array[CustomTaskMetric] = {
         val ours = task.metrics
-        val deleted = ours.collect { case ("rows dropped as deleted", rows) =>
+        val deleted = ours.collect { case (NativeScan.DeletedRowsLabel, rows) =>
           "numDeletes" -> rows
         }
         val all = ours ++ deleted :+ ("numSplits" -> files.size.toLong)

@@ -26,9 +26,10 @@ private[spark] object IcebergTakeover {
     DataScans(node.scan.getClass.getName) && Takeover.wants(options(node.scan))
 
   def decide(node: BatchScanExec, demand: Demand): (SparkPlan, Seq[Expression]) = {
-    val fallback = Fallback.of(SQLConf.get, options(node.scan))
+    val readOptions = options(node.scan)
+    val fallback = Fallback.of(SQLConf.get, readOptions)
     val (scan, remaining) =
-      try IcebergPlanning.native(node, demand, fallback)
+      try IcebergPlanning.native(node, demand, readOptions, fallback)
       catch {
         case unsupported: SluiceUnsupportedException =>
           fallback.permit(unsupported)
@@ -37,7 +38,7 @@ private[spark] object IcebergTakeover {
     (node.copy(scan = scan), remaining)
   }
 
-  /** Only `verify` passes options to Sluice, so a release that hides them elsewhere loses little. */
+  /** Few options concern Sluice, so a release that hides them elsewhere loses little. */
   private def options(scan: Scan): Map[String, String] = Try {
     val path = Seq("readConf", "confParser", "options")
     val options = path.foldLeft[AnyRef](scan)(FieldUtils.readField(_, _, true))

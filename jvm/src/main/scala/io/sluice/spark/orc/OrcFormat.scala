@@ -1,14 +1,16 @@
 package io.sluice.spark.orc
 
-import com.fasterxml.jackson.databind.util.RawValue
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.FileStatus
 import org.apache.orc.OrcConf
 import org.apache.spark.sql.SparkSession
-import org.apache.spark.sql.catalyst.expressions.Expression
+import org.apache.spark.sql.catalyst.expressions.{
+  Expression,
+  FileSourceGeneratedMetadataStructField
+}
 import org.apache.spark.sql.execution.WholeStageCodegenExec
 import org.apache.spark.sql.execution.datasources.orc.OrcFileFormat
-import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
+
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.sluice.SparkInternals
 import org.apache.spark.sql.types._
@@ -19,6 +21,8 @@ import io.sluice.spark._
 private[spark] object OrcFormat extends ReplacedFormat(new OrcFileFormat) {
 
   override def name: String = "orc"
+
+  override def bound(schema: StructType): StructType = schema
 
   override def inferSchema(
       session: SparkSession,
@@ -40,7 +44,7 @@ private[spark] object OrcFormat extends ReplacedFormat(new OrcFileFormat) {
     def refuse(reason: String) = throw new SluiceUnsupportedException(reason)
     def reads(test: DataType => Boolean) = SparkInternals.contains(query.fileSchema, test)
     // A table `USING sluice` offers Parquet's metadata, since Spark asks for that without its options.
-    if (query.columns.fieldNames.contains(ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME))
+    if (query.columns.exists(FileSourceGeneratedMetadataStructField.unapply(_).nonEmpty))
       throw new SluiceException(
         "SLUICE_UNREADABLE_COLUMN",
         "ORC has no _metadata.row_index. Select the other fields of _metadata by name.")
@@ -58,9 +62,12 @@ private[spark] object OrcFormat extends ReplacedFormat(new OrcFileFormat) {
       hadoopConf: Configuration): Array[Byte] = ScanRequest(
     query,
     conf,
-    ScanRequest.batching(conf, batchRows(conf), conf.orcFilterPushDown),
+    ScanRequest.batching(
+      conf,
+      batchRows(conf),
+      _ => conf.orcFilterPushDown) + ("aggregatesStatistics" -> conf.orcAggregatePushDown),
     "orc" -> Json.obj(
-      "schema" -> table.map(schema => new RawValue(schema.json)),
+      "schema" -> table.map(Marks.encode),
       "forcesPositions" -> OrcConf.FORCE_POSITIONAL_EVOLUTION.getBoolean(hadoopConf),
       "isProlepticByDefault" -> OrcConf.PROLEPTIC_GREGORIAN_DEFAULT.getBoolean(hadoopConf)))
 

@@ -17,10 +17,12 @@ private[storage] object GcsSettings extends ServiceSettings {
     val name = "auth.service.account.json.keyfile"
     val server =
       value(conf, "fs.gs.storage.root.url").map(url => "base_url" -> url.stripSuffix("/"))
+    val retries = RetryPolicy(conf.getLong("fs.gs.http.max.retry", 10).max(0), 0, 0)
     val options = Map("bucket" -> bucket.getAuthority) ++ server
     value(conf, s"fs.gs.$name")
       .orElse(value(conf, s"google.cloud.$name"))
-      .map(file => new StoreConfig("gcs", options + ("service_account_path" -> file), Map.empty))
+      .map(file =>
+        new StoreConfig("gcs", options + ("service_account_path" -> file), Map.empty, retries))
       .toRight(s"fs.gs.$name is not set")
   }
 }

@@ -45,7 +45,8 @@ private[spark] object NativeSplit {
       Json.obj(
         "store" -> store.encoded,
         "key" -> path.toUri.getPath,
-        "isForced" -> (choice == Route.ForceNative))
+        "isForced" -> (choice == Route.ForceNative),
+        "hadoopRetries" -> store.retries)
     }
     val hadoop = new HadoopFile(new RangeReader(fileSystem, path), path.toString, skipsCorruptFiles)
     NativeSplit(members(file, path.toString, remote(file, stored)), Some(hadoop))

@@ -20,7 +20,8 @@ private[storage] final class RangeReader(fileSystem: FileSystem, path: Path) ext
   override def version: FileVersion = {
     val age = System.currentTimeMillis - status.getModificationTime
     val isOld = status.getModificationTime > 0 && age > RangeReader.ClockMillis
-    FileVersion(status.getLen, RangeReader.tag(status), isOld || RangeReader.etag(status).nonEmpty)
+    val etag = RangeReader.etag(status)
+    FileVersion(status.getLen, RangeReader.tag(status), etag, isOld || etag.nonEmpty)
   }
 
   private def status: FileStatus = {

@@ -4,7 +4,11 @@ import java.io.{Closeable, EOFException, InputStream}
 import java.nio.ByteBuffer
 
 /** The native library's `Version`. */
-private[spark] final case class FileVersion(size: Long, tag: String, isSettled: Boolean)
+private[spark] final case class FileVersion(
+    size: Long,
+    tag: String,
+    etag: Option[String],
+    isSettled: Boolean)
 
 /** Ranges of one version of a file, for many threads at once. */
 private[spark] trait RangeSource extends Closeable {

@@ -1,8 +1,7 @@
 package io.sluice.spark.storage
 
 import java.net.URI
-
-import scala.util.Try
+import java.util.concurrent.TimeUnit.MILLISECONDS
 
 import org.apache.hadoop.conf.Configuration
 
@@ -57,42 +56,40 @@ private[storage] object S3Settings extends ServiceSettings {
     "prefetch.",
     "user.agent.prefix")
 
-  private val RegionalHost =
-    """s3[.-](?:dualstack\.)?([a-z]{2}-[a-z-]+-\d)\.amazonaws\.com(?:\.cn)?""".r
-
   override def doubt(bucket: URI, conf: Configuration): Option[String] =
     unknownSetting(conf, "fs.s3a.")(name => Followed(name) || Harmless.exists(name.startsWith))
+      .orElse(
+        S3Endpoint
+          .of(bucket.getAuthority, name => value(conf, s"fs.s3a.$name"))
+          .toOption
+          .flatMap(_.doubt))
 
   override def store(bucket: URI, conf: Configuration): Either[String, StoreConfig] = {
     def setting(name: String) = value(conf, s"fs.s3a.$name")
-    val protocol = if (conf.getBoolean("fs.s3a.connection.ssl.enabled", true)) "https" else "http"
-    val address = setting("endpoint")
-      .filter(_ != "s3.amazonaws.com")
-      .map(text => if (text.contains("://")) text else s"$protocol://$text")
-    val named = address.flatMap(text => Try(new URI(text)).toOption).filter(_.getHost != null)
     for {
-      _ <- Either.cond(address.size == named.size, (), "fs.s3a.endpoint is not an address")
-      region <- setting("endpoint.region")
-        .orElse(named.map(_.getHost).collect { case RegionalHost(region) => region })
-        .toRight("fs.s3a.endpoint.region is not set")
+      endpoint <- S3Endpoint.of(bucket.getAuthority, setting)
       secrets <- credentials(setting)
     } yield {
-      val endpoint = named.getOrElse(new URI(s"$protocol://s3.$region.amazonaws.com"))
-      // A name with dots would not match the server's certificate, and an IP address has no subdomains.
-      val isInHost =
-        !conf.getBoolean("fs.s3a.path.style.access", false) && !bucket.getAuthority.contains('.') &&
-          !endpoint.getHost.matches("""[\d.]+|\[.*""")
       val options = Map(
         "bucket" -> bucket.getAuthority,
-        "region" -> region,
-        "endpoint" -> (if (isInHost) endpoint.toString.replace("://", s"://${bucket.getAuthority}.")
-                       else endpoint.toString),
-        "virtual_hosted_style_request" -> isInHost.toString,
-        "allow_http" -> (endpoint.getScheme == "http").toString,
+        "region" -> endpoint.region,
+        "endpoint" -> endpoint.address,
+        "virtual_hosted_style_request" -> endpoint.isInHost.toString,
+        "allow_http" -> endpoint.address.startsWith("http:").toString,
         "request_payer" -> conf.getBoolean("fs.s3a.requester.pays.enabled", false).toString,
         "skip_signature" -> secrets.isEmpty.toString)
-      new StoreConfig("s3", options, secrets)
+      new StoreConfig("s3", options, secrets, retries(conf))
     }
+  }
+
+  /** The native client has one policy for throttling and for other faults, so it takes the more patient. */
+  private def retries(conf: Configuration) = {
+    val kinds = Seq("fs.s3a.retry", "fs.s3a.retry.throttle")
+    val limit = kinds.map(kind => conf.getLong(s"$kind.limit", 0)).max + conf.getLong(
+      "fs.s3a.attempts.maximum",
+      0)
+    val pause = kinds.map(kind => conf.getTimeDuration(s"$kind.interval", 0, MILLISECONDS)).max
+    RetryPolicy(limit.max(0), pause.max(0), pause.max(0))
   }
 
   /** What the first provider that has any credentials would give. None at all means anonymous. */

@@ -8,11 +8,18 @@ import org.apache.hadoop.conf.Configuration
 
 import io.sluice.spark.Json
 
+/** What a connector's settings say. It is the `RetryPolicy` of the native library's `request.rs`. */
+private[spark] final case class RetryPolicy(
+    retries: Long,
+    firstPauseMillis: Long,
+    longestPauseMillis: Long)
+
 /** The `StoreConfig` of the native library's `request.rs`. Not a case class, which would print. */
 private[spark] final class StoreConfig(
     service: String,
-    options: Map[String, String],
-    secrets: Map[String, String]) {
+    val options: Map[String, String],
+    secrets: Map[String, String],
+    val retries: RetryPolicy) {
   def encoded: Any = Json.obj("service" -> service, "options" -> options, "secrets" -> secrets)
 }
 

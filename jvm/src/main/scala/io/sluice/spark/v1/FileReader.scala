@@ -14,23 +14,17 @@ import org.apache.spark.util.{AccumulatorV2, LongAccumulator}
 
 import io.sluice.spark.{NativeScan, TaskReader, TaskSpec}
 
-/** Reads one file for Spark's `FileScanRDD`, which takes batches in the guise of rows. */
-private[v1] final class FileReader(spec: TaskSpec, returnsBatches: Boolean, session: SparkSession)
+/**
+ * Reads one file for Spark's `FileScanRDD`, which takes batches in the guise of rows. It is sent to
+ * the executors, so it must hold nothing of the session.
+ */
+private[v1] final class FileReader private (
+    spec: TaskSpec,
+    returnsBatches: Boolean,
+    sparkCopiesRows: Boolean,
+    counters: Map[String, FileReader.Counter])
     extends (PartitionedFile => Iterator[InternalRow])
     with Serializable {
-
-  /** Spark's scan node has a fixed set of metrics, so ours go to the stage's accumulators. */
-  private val counters =
-    (TaskReader.SplitsLeftToSpark +: spec.request.toSeq.flatMap(_ => NativeScan.metricLabels)).map {
-      label =>
-        val counter: AccumulatorV2[java.lang.Long, java.lang.Long] =
-          if (label == NativeScan.PeakMemoryLabel) new PeakAccumulator else new LongAccumulator
-        session.sparkContext.register(counter, s"Sluice: $label")
-        label -> counter
-    }.toMap
-
-  /** Spark's scan node copies a Parquet format's rows only while Parquet's vectorized reader is on. */
-  private val sparkCopiesRows = session.sessionState.conf.parquetVectorizedReaderEnabled
 
   override def apply(file: PartitionedFile): Iterator[InternalRow] = {
     val files = TaskFiles.of(file)
@@ -78,4 +72,23 @@ private[v1] final class FileReader(spec: TaskSpec, returnsBatches: Boolean, sess
         finally finish()
       }
     }.asInstanceOf[Iterator[InternalRow]]
+}
+
+private[v1] object FileReader {
+  private type Counter = AccumulatorV2[java.lang.Long, java.lang.Long]
+
+  def apply(spec: TaskSpec, returnsBatches: Boolean, session: SparkSession): FileReader = {
+    // Spark's scan node has a fixed set of metrics, so ours go to the stage's accumulators.
+    val labels =
+      TaskReader.SplitsLeftToSpark +: spec.request.toSeq.flatMap(_ => NativeScan.metricLabels)
+    val counters = labels.map { label =>
+      val counter: Counter =
+        if (label == NativeScan.PeakMemoryLabel) new PeakAccumulator else new LongAccumulator
+      session.sparkContext.register(counter, s"Sluice: $label")
+      label -> counter
+    }
+    // It copies a Parquet format's rows only while Parquet's vectorized reader is on.
+    val sparkCopiesRows = session.sessionState.conf.parquetVectorizedReaderEnabled
+    new FileReader(spec, returnsBatches, sparkCopiesRows, counters.toMap)
+  }
 }

@@ -10,13 +10,18 @@ import org.apache.spark.sql.catalyst.plans.physical.Partitioning
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution.{FileSourceScanExec, SparkPlan, UnaryExecNode}
 import org.apache.spark.sql.execution.datasources.FilePartition
+import org.apache.spark.sql.execution.metric.SQLMetric
 import org.apache.spark.sql.vectorized.ColumnarBatch
+
+import io.sluice.spark.Streams
 
 /**
  * Spark's scan node hands its format one file at a time. This node above it tells each file of the
  * others in its task, so that they can be fetched ahead. Rows pass through untouched.
+ *
+ * In a stream it also adds the rows that were dropped to the scan's count, which is `numInputRows`.
  */
-final case class LookAheadExec(child: SparkPlan) extends UnaryExecNode {
+final case class LookAheadExec(child: SparkPlan, countsDroppedRows: Boolean) extends UnaryExecNode {
   override def nodeName: String = "SluiceLookAhead"
   override def output: Seq[Attribute] = child.output
   override def outputPartitioning: Partitioning = child.outputPartitioning
@@ -24,10 +29,13 @@ final case class LookAheadExec(child: SparkPlan) extends UnaryExecNode {
   override def supportsColumnar: Boolean = child.supportsColumnar
   override def vectorTypes: Option[Seq[String]] = child.vectorTypes
 
-  override protected def doExecute(): RDD[InternalRow] = new LookAheadRDD(child.execute())
+  private def inputRows = if (countsDroppedRows) child.metrics.get("numOutputRows") else None
 
-  override protected def doExecuteColumnar(): RDD[ColumnarBatch] = new LookAheadRDD(
-    child.executeColumnar())
+  override protected def doExecute(): RDD[InternalRow] =
+    new LookAheadRDD(child.execute(), inputRows)
+
+  override protected def doExecuteColumnar(): RDD[ColumnarBatch] =
+    new LookAheadRDD(child.executeColumnar(), inputRows)
 
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan =
     copy(child = newChild)
@@ -36,24 +44,26 @@ final case class LookAheadExec(child: SparkPlan) extends UnaryExecNode {
 /** Runs after every rule of Spark's that looks for a scan. */
 private[spark] object LookAhead extends Rule[SparkPlan] {
   override def apply(plan: SparkPlan): SparkPlan = plan.transformUp {
-    case scan: FileSourceScanExec if isRemote(scan) => LookAheadExec(scan)
-    case LookAheadExec(inner: LookAheadExec) => inner
+    case scan: FileSourceScanExec
+        if native(scan).exists(_.remoteRoute.nonEmpty || Streams.isPlanningBatch) =>
+      LookAheadExec(scan, Streams.isPlanningBatch)
+    case LookAheadExec(inner: LookAheadExec, _) => inner
   }
 
-  private def isRemote(scan: FileSourceScanExec) = scan.relation.fileFormat match {
-    case ours: SluiceFileFormat =>
-      ours.decision.collect { case native: Native => native.remoteRoute }.flatten.nonEmpty
-    case _ => false
+  private def native(scan: FileSourceScanExec) = scan.relation.fileFormat match {
+    case ours: SluiceFileFormat => ours.decision.collect { case native: Native => native }
+    case _ => None
   }
 }
 
-private final class LookAheadRDD[T: ClassTag](scan: RDD[T]) extends RDD[T](scan) {
+private final class LookAheadRDD[T: ClassTag](scan: RDD[T], inputRows: Option[SQLMetric])
+    extends RDD[T](scan) {
   override protected def getPartitions: Array[Partition] = firstParent[T].partitions
 
   override def compute(partition: Partition, context: TaskContext): Iterator[T] = {
     val linked = partition match {
       case split: FilePartition =>
-        split.copy(files = TaskFiles.link(split.files.toIndexedSeq).toArray)
+        split.copy(files = TaskFiles.link(split.files.toIndexedSeq, inputRows).toArray)
       case other => other
     }
     firstParent[T].iterator(linked, context)

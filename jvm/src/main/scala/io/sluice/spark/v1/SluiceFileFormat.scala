@@ -107,7 +107,7 @@ final class SluiceFileFormat private[v1] (
       case LeftToSpark(_) => sparks
       case Native(Claim(claimed, planned, unused), _) =>
         val stored = SluiceFileFormat.stored(requiredSchema)
-        val hints = planned ++ filters.flatMap(new SourceFilters(stored).expression)
+        val hints = planned ++ filters.flatMap(new SourceFilters(stored).expression(_))
         val query = ScanQuery(
           dataSchema,
           requiredSchema,
@@ -119,7 +119,7 @@ final class SluiceFileFormat private[v1] (
         val returnsBatches = options.get(FileFormat.OPTION_RETURNING_BATCH).contains("true")
         val isSparksOwn = spec.fallbackReason.nonEmpty && claimed.isEmpty
         if (isSparksOwn && (spec.isColumnar || !returnsBatches)) sparks
-        else new FileReader(spec.forTasks(), returnsBatches, session)
+        else FileReader(spec.forTasks(), returnsBatches, session)
     }
   }
 
@@ -133,7 +133,7 @@ final class SluiceFileFormat private[v1] (
   override def hashCode(): Int = getClass.hashCode()
 }
 
-private[v1] object SluiceFileFormat {
+private[spark] object SluiceFileFormat {
 
   /** Without the row index, which arrives among the columns although no file holds it. */
   def stored(requiredSchema: StructType): StructType = StructType(

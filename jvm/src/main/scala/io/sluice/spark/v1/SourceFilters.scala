@@ -5,34 +5,38 @@ import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.sources
 import org.apache.spark.sql.types.StructType
 
-import io.sluice.spark.ColumnPath
+import io.sluice.spark.{ColumnPath, Conditions}
 
 /** Takes the filters that Spark gives a file format back to Catalyst's expressions. */
 private[v1] final class SourceFilters(schema: StructType) {
 
-  def expression(filter: sources.Filter): Option[Expression] = filter match {
-    case sources.And(left, right) =>
-      for (a <- expression(left); b <- expression(right)) yield And(a, b)
-    case sources.Or(left, right) =>
-      for (a <- expression(left); b <- expression(right)) yield Or(a, b)
-    case sources.Not(inner) => expression(inner).map(Not)
-    case sources.IsNull(name) => column(name).map(IsNull)
-    case sources.IsNotNull(name) => column(name).map(IsNotNull)
-    case sources.EqualTo(name, value) => binary(name, value)(EqualTo)
-    case sources.EqualNullSafe(name, value) => binary(name, value)(EqualNullSafe)
-    case sources.LessThan(name, value) => binary(name, value)(LessThan)
-    case sources.LessThanOrEqual(name, value) => binary(name, value)(LessThanOrEqual)
-    case sources.GreaterThan(name, value) => binary(name, value)(GreaterThan)
-    case sources.GreaterThanOrEqual(name, value) => binary(name, value)(GreaterThanOrEqual)
-    case sources.StringStartsWith(name, text) => binary(name, text)(StartsWith(_, _))
-    case sources.StringEndsWith(name, text) => binary(name, text)(EndsWith(_, _))
-    case sources.StringContains(name, text) => binary(name, text)(Contains(_, _))
-    case sources.In(name, values) =>
-      column(name)
-        .filter(_ => values.forall(isIntact))
-        .map(column => In(column, values.toSeq.map(Literal.create(_, column.dataType))))
-    case _ => None
-  }
+  def expression(filter: sources.Filter, levels: Int = Conditions.MostLevels): Option[Expression] =
+    filter match {
+      case _ if levels == 0 => None
+      case _: sources.And =>
+        val parts = Conditions.operands(filter) { case sources.And(a, b) => (a, b) }
+        Conditions.joined(parts.map(expression(_, levels - 1)), And)
+      case _: sources.Or =>
+        val parts = Conditions.operands(filter) { case sources.Or(a, b) => (a, b) }
+        Conditions.joined(parts.map(expression(_, levels - 1)), Or)
+      case sources.Not(inner) => expression(inner, levels - 1).map(Not)
+      case sources.IsNull(name) => column(name).map(IsNull)
+      case sources.IsNotNull(name) => column(name).map(IsNotNull)
+      case sources.EqualTo(name, value) => binary(name, value)(EqualTo)
+      case sources.EqualNullSafe(name, value) => binary(name, value)(EqualNullSafe)
+      case sources.LessThan(name, value) => binary(name, value)(LessThan)
+      case sources.LessThanOrEqual(name, value) => binary(name, value)(LessThanOrEqual)
+      case sources.GreaterThan(name, value) => binary(name, value)(GreaterThan)
+      case sources.GreaterThanOrEqual(name, value) => binary(name, value)(GreaterThanOrEqual)
+      case sources.StringStartsWith(name, text) => binary(name, text)(StartsWith(_, _))
+      case sources.StringEndsWith(name, text) => binary(name, text)(EndsWith(_, _))
+      case sources.StringContains(name, text) => binary(name, text)(Contains(_, _))
+      case sources.In(name, values) =>
+        column(name)
+          .filter(_ => values.forall(isIntact))
+          .map(column => In(column, values.toSeq.map(Literal.create(_, column.dataType))))
+      case _ => None
+    }
 
   private def binary(name: String, value: Any)(make: (Expression, Expression) => Expression) =
     column(name)

@@ -2,18 +2,22 @@ package io.sluice.spark.v1
 
 import org.apache.spark.TaskContext
 import org.apache.spark.sql.execution.datasources.PartitionedFile
+import org.apache.spark.sql.execution.metric.SQLMetric
 
 import io.sluice.spark.{TaskReader, TaskSpec}
 
 /** Files that Spark will ask for in turn, and the one reader that they share. */
-private[v1] final class TaskFiles private (files: IndexedSeq[PartitionedFile]) {
+private[v1] final class TaskFiles private (
+    files: IndexedSeq[PartitionedFile],
+    inputRows: Option[SQLMetric]) {
   private var unfinished = files.size
   private var opened: Option[(TaskReader, TaskReader => Unit)] = None
 
   /** `report` is called once, before the reader is closed. */
   def reader(spec: TaskSpec, report: TaskReader => Unit): TaskReader = synchronized {
     if (opened.isEmpty) {
-      opened = Some((new TaskReader(spec, files), report))
+      opened =
+        Some((new TaskReader(spec, files, dropped => inputRows.foreach(_.add(dropped))), report))
       if (files.size > 1) TaskContext.get().addTaskCompletionListener[Unit](_ => close())
     }
     opened.get._1
@@ -39,8 +43,11 @@ private[v1] object TaskFiles {
   /** Spark carries these values with a file, and looks up only those that a query names. */
   private val Key = "sluice.task"
 
-  def link(files: IndexedSeq[PartitionedFile]): IndexedSeq[PartitionedFile] = {
-    val all = new TaskFiles(files)
+  /** Dropped rows are added to `inputRows`. */
+  def link(
+      files: IndexedSeq[PartitionedFile],
+      inputRows: Option[SQLMetric]): IndexedSeq[PartitionedFile] = {
+    val all = new TaskFiles(files, inputRows)
     files.map(file =>
       file.copy(otherConstantMetadataColumnValues =
         file.otherConstantMetadataColumnValues + (Key -> all)))
@@ -50,5 +57,5 @@ private[v1] object TaskFiles {
   def of(file: PartitionedFile): TaskFiles =
     file.otherConstantMetadataColumnValues
       .get(Key)
-      .fold(new TaskFiles(Vector(file)))(_.asInstanceOf[TaskFiles])
+      .fold(new TaskFiles(Vector(file), None))(_.asInstanceOf[TaskFiles])
 }

@@ -75,7 +75,10 @@ private[v2] final class SluiceReaderFactory(
       override def next(): Boolean =
         try {
           calls += 1
-          leading.nonEmpty || files.next()
+          val hasNext = leading.nonEmpty || files.next()
+          // A task that runs many partitions in turn closes their readers only at its end.
+          if (!hasNext) task.close()
+          hasNext
         } catch {
           // Spark's wrapper would hide our condition behind its own.
           case wrapper: SparkException if wrapper.getCause.isInstanceOf[SluiceException] =>

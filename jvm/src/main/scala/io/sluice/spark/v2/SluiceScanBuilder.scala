@@ -14,6 +14,7 @@ import org.apache.spark.sql.execution.datasources.v2.FileScanBuilder
 import org.apache.spark.sql.types.{StructField, StructType}
 
 import io.sluice.spark._
+import io.sluice.spark.v1.SluiceFileFormat
 
 /** Decides what the scan takes over from Spark. */
 private[v2] final class SluiceScanBuilder(
@@ -31,7 +32,7 @@ private[v2] final class SluiceScanBuilder(
 
   /** A scan that is sure to be left to Spark is faster if it promises nothing. */
   private val mayBeNative = replaced.mayBeNative(conf)
-  private val stored = StructType(dataSchema.filterNot(isPartitionColumn))
+  private val stored = SluiceFileFormat.stored(StructType(dataSchema.filterNot(isPartitionColumn)))
 
   private var claimed: Seq[Expression] = Nil
   private var hints: Seq[Expression] = Nil
@@ -47,21 +48,24 @@ private[v2] final class SluiceScanBuilder(
   override def pushFilters(filters: Seq[Expression]): Seq[Expression] = {
     val unapplied = super.pushFilters(filters)
     // With rand() among them, the answer depends on which rows each conjunct meets, and in what order.
-    if (mayBeNative && pushdowns.filters && filters.forall(_.deterministic)) {
-      claimed = unapplied.filter { filter =>
-        ColumnPath.allIn(filter).forall(ColumnPath.fields(stored, _).nonEmpty) && Predicates
-          .encode(filter)
-          .nonEmpty
-      }
-    }
+    val mayDropRows = mayBeNative && pushdowns.filters && filters.forall(_.deterministic)
+    val exact = for {
+      filter <- unapplied if mayDropRows
+      form <- Predicates.exact(filter)
+      if ColumnPath.allIn(form).forall(ColumnPath.fields(stored, _).nonEmpty)
+    } yield filter -> form
+    claimed = exact.map(_._2)
     // Listing cannot run a Python UDF. Spark's builder would try, or else forget the condition.
     partitionFilters = partitionFilters.filterNot(_.exists(_.isInstanceOf[PythonUDF]))
-    val remaining = filters.diff(partitionFilters).diff(claimed)
+    val remaining = filters.diff(partitionFilters).diff(exact.map(_._1))
     // A condition that also tests partitions may still imply one on the stored columns alone.
-    val storedColumns =
-      AttributeSet(remaining).filter(column => stored.fieldNames.contains(column.name))
-    hints =
-      remaining.filter(_.deterministic).flatMap(extractPredicatesWithinOutputSet(_, storedColumns))
+    val storedNames = stored.fieldNames.toSet
+    val storedColumns = AttributeSet(remaining).filter(column => storedNames(column.name))
+    hints = remaining
+      .filter(_.deterministic)
+      .flatMap(Conditions.balanced(_))
+      .flatMap(extractPredicatesWithinOutputSet(_, storedColumns))
+      .flatMap(Predicates.exact)
     if (feedsJoin(filters)) filters else remaining
   }
 
@@ -71,7 +75,7 @@ private[v2] final class SluiceScanBuilder(
    */
   private def feedsJoin(filters: Seq[Expression]): Boolean = {
     val (nullChecks, others) = filters.partition(_.isInstanceOf[IsNotNull])
-    val tested = others.flatMap(ColumnPath.allIn).toSet
+    val tested = others.flatMap(Conditions.balanced(_)).flatMap(ColumnPath.allIn).toSet
     others.nonEmpty && nullChecks.flatMap(ColumnPath.allIn).exists(!tested(_))
   }
 
@@ -108,8 +112,8 @@ private[v2] final class SluiceScanBuilder(
           claimed,
           aggregate = aggregate)
       case None =>
-        val (columns, metadata) =
-          readDataSchema().partition(field => dataSchema.fieldNames.contains(field.name))
+        val names = dataSchema.fieldNames.toSet
+        val (columns, metadata) = readDataSchema().partition(field => names(field.name))
         ScanQuery(
           dataSchema,
           StructType(columns),

@@ -1,11 +1,14 @@
 package org.apache.spark.sql.sluice
 
+import scala.util.Try
+
 import org.apache.hadoop.fs.Path
 import org.apache.spark.TaskContext
 import org.apache.spark.rdd.InputFileBlockHolder
 import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.errors.QueryExecutionErrors
 import org.apache.spark.sql.execution.datasources.DataSourceStrategy
+import org.apache.spark.sql.execution.datasources.parquet.ParquetSchemaConverter
 import org.apache.spark.sql.sources.Filter
 import org.apache.spark.sql.types.{DataType, StructType}
 
@@ -21,8 +24,14 @@ object SparkInternals {
     if (asNtz) QueryExecutionErrors.cannotConvertOrcTimestampToTimestampNTZError()
     else QueryExecutionErrors.cannotConvertOrcTimestampNTZToTimestampLTZError()
 
+  def invalidReadType(message: String): Throwable =
+    Try(ParquetSchemaConverter.checkConversionRequirement(false, message)).failed.get
+
   def cannotReadFooter(file: Path, cause: Exception): Throwable =
     QueryExecutionErrors.cannotReadFooterForFileError(file, cause)
+
+  def countInputRecords(rows: Long): Unit =
+    Option(TaskContext.get()).foreach(_.taskMetrics().inputMetrics.incRecordsRead(rows))
 
   def setTaskContext(task: TaskContext): Unit = TaskContext.setTaskContext(task)
 
