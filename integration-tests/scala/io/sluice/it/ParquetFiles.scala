@@ -12,7 +12,14 @@ import org.apache.hadoop.fs.Path
 import org.apache.parquet.crypto._
 import org.apache.parquet.example.data.Group
 import org.apache.parquet.example.data.simple.SimpleGroup
-import org.apache.parquet.format.{ColumnMetaData, FileMetaData, Util}
+import org.apache.parquet.format.{
+  ColumnChunk,
+  ColumnIndex,
+  ColumnMetaData,
+  FileMetaData,
+  OffsetIndex,
+  Util
+}
 import org.apache.parquet.hadoop.example.ExampleParquetWriter
 import org.apache.parquet.io.api.Binary
 import org.apache.parquet.schema.{MessageType, MessageTypeParser}
@@ -85,16 +92,48 @@ object ParquetFiles {
   }
 
   /** Rewrites a file's footer, as a writer with other habits or faults would have left it. */
-  def editFooter(file: File)(edit: FileMetaData => Unit): Unit = {
+  def editFooter(file: File)(edit: FileMetaData => Unit): Unit =
+    editTail(file)((footer, _) => edit(footer))
+
+  /** The bytes before a footer. An index that is edited is written anew at their end. */
+  final class Body(val bytes: Array[Byte]) {
+    private[ParquetFiles] val added = new ByteArrayOutputStream
+
+    def editColumnIndex(chunk: ColumnChunk)(edit: ColumnIndex => Any): Unit =
+      if (chunk.isSetColumn_index_offset) {
+        val index = Util.readColumnIndex(from(chunk.getColumn_index_offset))
+        edit(index)
+        val (offset, length) = append(Util.writeColumnIndex(index, _))
+        chunk.setColumn_index_offset(offset).setColumn_index_length(length): Unit
+      }
+
+    def editOffsetIndex(chunk: ColumnChunk)(edit: OffsetIndex => Any): Unit = {
+      val index = Util.readOffsetIndex(from(chunk.getOffset_index_offset))
+      edit(index)
+      val (offset, length) = append(Util.writeOffsetIndex(index, _))
+      chunk.setOffset_index_offset(offset).setOffset_index_length(length): Unit
+    }
+
+    private def from(offset: Long) = new ByteArrayInputStream(bytes, offset.toInt, bytes.length)
+
+    private def append(write: ByteArrayOutputStream => Unit) = {
+      val before = added.size
+      write(added)
+      (bytes.length.toLong + before, added.size - before)
+    }
+  }
+
+  def editTail(file: File)(edit: (FileMetaData, Body) => Unit): Unit = {
     val bytes = Files.readAllBytes(file.toPath)
     val length = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getInt(bytes.length - 8)
     val start = bytes.length - 8 - length
     val footer = Util.readFileMetaData(new ByteArrayInputStream(bytes, start, length))
-    edit(footer)
+    val body = new Body(bytes.take(start))
+    edit(footer, body)
     val edited = new ByteArrayOutputStream
     Util.writeFileMetaData(footer, edited)
     val tail = littleEndian(edited.size, 4) ++ bytes.takeRight(4)
-    Files.write(file.toPath, bytes.take(start) ++ edited.toByteArray ++ tail)
+    Files.write(file.toPath, body.bytes ++ body.added.toByteArray ++ edited.toByteArray ++ tail)
     Files.deleteIfExists(file.toPath.resolveSibling(s".${file.getName}.crc")): Unit
   }
 

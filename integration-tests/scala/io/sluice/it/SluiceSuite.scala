@@ -2,6 +2,7 @@ package io.sluice.it
 
 import java.io.File
 import java.nio.file.Files
+import java.util.UUID
 
 import org.apache.commons.io.FileUtils
 import org.apache.spark.SPARK_VERSION
@@ -41,6 +42,10 @@ abstract class SluiceSuite extends AnyFunSuite {
   /** A file that the fixtures program wrote. */
   protected def fixture(name: String): String =
     s"${sys.props("sluice.root")}/fixtures/data/$name.parquet"
+
+  /** A file whose writer gets its metadata wrong. */
+  protected def falseFile(name: String): String =
+    s"${sys.props("sluice.root")}/fixtures/writers/$name"
 
   protected def dataFiles(path: String): Seq[File] = FileUtils
     .listFiles(new File(path), Array(fileFormat), true)
@@ -109,6 +114,18 @@ abstract class SluiceSuite extends AnyFunSuite {
   /** Checks that a query of Spark's own source gives the same answer when taken over. */
   protected def checkTakeover(query: => DataFrame): Answer =
     assertSame(natively(withTakeover(answered(Outcome.of(query)))), answered(viaSpark(_ => query)))
+
+  /** Checks the source, takeover, and a table `USING sluice` without takeover. */
+  protected def checkEveryWay(path: String)(query: DataFrame => DataFrame): Answer = {
+    checkTakeover(query(spark.read.format(fileFormat).load(path)))
+    val table = s"t${UUID.randomUUID.toString.replace("-", "")}"
+    spark.sql(s"create table $table using sluice options (path '$path', fileFormat '$fileFormat')")
+    try
+      assertSame(
+        natively(answered(Outcome.of(query(spark.table(table))))),
+        check(reader => query(reader.load(path))))
+    finally spark.sql(s"drop table $table"): Unit
+  }
 
   /** Checks that Sluice fails as Spark does. */
   protected def checkRefusal(query: Query): Refusal = {

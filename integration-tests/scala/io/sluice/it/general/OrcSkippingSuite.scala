@@ -75,12 +75,16 @@ class OrcSkippingSuite extends SluiceSuite {
     assert(check(_.load(sorted).where("k = 'b'")).metric("row groups skipped by dictionary") == 3)
   }
 
-  test("counts and bounds come from the statistics, unless the writer kept none") {
+  test(
+    "counts and bounds come from the statistics under aggregatePushdown, unless the writer kept none") {
     val query = (path: String) =>
       check(_.load(path).selectExpr("count(*)", "count(nested.n)", "min(id)", "max(d)", "max(s)"))
-    assert(query(sorted).metric("row groups answered by footer") == 4)
+    assert(query(sorted).metric("row groups answered by footer") == 0)
     val bare = write(Rows, options = Layout + ("orc.row.index.stride" -> "0"))
-    query(bare)
+    withConf("spark.sql.orc.aggregatePushdown" -> true) {
+      assert(query(sorted).metric("row groups answered by footer") == 4)
+      query(bare)
+    }
     assert(check(_.load(bare).where("id = 25500")).rows.size == 1)
   }
 

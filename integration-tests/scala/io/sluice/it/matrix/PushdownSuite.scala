@@ -148,11 +148,31 @@ class PushdownSuite extends SluiceSuite {
       assert(!isAggregated(check(_.load(path).selectExpr("count(*)")))))
   }
 
-  test("counts and bounds come from footers") {
-    val answer = check(
-      _.load(path).where("id >= 0").selectExpr("count(*)", "count(t)", "min(id)", "max(money)"))
-    assert(
-      answer.metric("rows decoded") == 0 && answer.metric("row groups answered by footer") == 4)
+  test("counts and bounds come from footers only under Spark's aggregatePushdown") {
+    def byFooter(query: Query) = native(query).metric("row groups answered by footer")
+    val query: Query = _.load(path).selectExpr("count(*)", "count(t)", "min(id)", "max(money)")
+    assert(byFooter(_.load(path).selectExpr("count(*)")) == 4 && byFooter(query) == 0)
+    withConf("spark.sql.parquet.aggregatePushdown" -> true) {
+      assert(check(query).metric("rows decoded") == 0 && byFooter(query) == 4)
+      assert(byFooter(_.load(path).where("id >= 0").selectExpr("min(id)")) == 0)
+    }
+  }
+
+  test("a sum of decimals that have more digits than their column declares") {
+    def sum(digits: Int, rows: Int): Query = {
+      val path = ParquetFiles.write(
+        newPath(),
+        s"optional int32 d (DECIMAL($digits,0));",
+        Seq.fill(rows)(Seq(2000000000)))
+      _.load(path).selectExpr("sum(d)")
+    }
+    for (query <- Seq(sum(1, 3), sum(1, 4096), sum(5, 3), sum(8, 4096)); isAnsi <- Seq(true, false))
+      withConf("spark.sql.ansi.enabled" -> isAnsi)(assert(viaSluice(query) == viaSpark(query)))
+    assertMentions(
+      refused(viaSluice(sum(5, 4096))).messages,
+      "SLUICE_UNREADABLE_COLUMN",
+      "column d",
+      "aggregates")
   }
 
   test("an aggregate of no rows, and of no files") {

@@ -215,7 +215,56 @@ class S3Suite extends StorageSuite {
       val (answer, log) = LogCapture("io.sluice")(native(over(table, checksum)))
       assertSame(answer, expected)
       assertMentions(log, "through Hadoop from now on")
-      assertRoute(native(over(table, checksum)), HadoopFetches)
+// The bypass is short at first, and grows each time.
+      eventually(timeout(2.minutes))(assertRoute(native(over(table, checksum)), HadoopFetches))
+    }
+  }
+
+  /** Refuses the native client's requests that `isSpoiled` picks. */
+  private def throttle(proxy: Proxy)(isSpoiled: String => Boolean): Unit =
+    onData(proxy)(head =>
+      if (head.contains("object_store") && isSpoiled(head)) Refuse(503) else Pass)
+
+  test("a range that the native client cannot get goes to Hadoop, also after the footer") {
+    withS3("spark.sluice.storage.retries" -> 1, "spark.sluice.disable" -> "cache") { proxy =>
+      throttle(proxy)(_.toLowerCase.contains("if-match"))
+      val answer = assertSame(native(over(table, checksum)), expected)
+      assert(answer.metric(NativeFetches) > 0 && answer.metric(HadoopFetches) > 0)
+    }
+  }
+
+  test("Hadoop does not finish another version of the file than the native client began") {
+    val path = server.upload(largeFile, "replaced-between.parquet")
+    withS3("spark.sluice.storage.retries" -> 0) { proxy =>
+      assertReplaced(
+        replacedMidway(path) {
+          server.upload(lookalike, "replaced-between.parquet"); throttle(proxy)(_ => true)
+        },
+        path)
+    }
+  }
+
+  test("a bucket goes back to the native client once throttling has passed") {
+    withS3("spark.sluice.storage.retries" -> 0, "spark.sluice.disable" -> "cache") { proxy =>
+      throttle(proxy)(_ => true)
+      assert(assertSame(native(over(table, checksum)), expected).metric(HadoopFetches) > 0)
+      throttle(proxy)(_ => false)
+      eventually(timeout(2.minutes), interval(1.second))(
+        assertRoute(native(over(table, checksum)), NativeFetches))
+    }
+  }
+
+  test("the forced native client tries as often as S3A is set to") {
+    val file = s"$table/${dataFiles(local).minBy(_.length).getName}"
+    withS3(
+      Route -> "native",
+      "fs.s3a.retry.throttle.limit" -> 9,
+      "fs.s3a.retry.throttle.interval" -> "1ms",
+      "fs.s3a.retry.interval" -> "1ms",
+      "spark.sluice.disable" -> "cache") { proxy =>
+      val asked = new AtomicInteger
+      throttle(proxy)(_ => asked.incrementAndGet() <= 9)
+      assert(native(_.schema(Schema).load(file)).rows.nonEmpty && asked.get == 10)
     }
   }
 

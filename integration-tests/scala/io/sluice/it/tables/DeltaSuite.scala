@@ -5,6 +5,7 @@ import java.net.URI
 
 import scala.collection.JavaConverters._
 
+import org.apache.commons.io.FileUtils
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
 import org.apache.parquet.hadoop.ParquetFileReader
@@ -140,5 +141,17 @@ class DeltaSuite extends TableSuite {
       StageCounters.during(spark.sparkContext)(withTakeover(Sluice.verify(spark.table(table))))
     assert(report.isSame && report.scans == 1 && report.leftToSpark.isEmpty)
     assert(counters("Sluice: rows returned") == report.sluice.rows)
+  }
+
+  test("a DELETE by deletion vectors is not misled by false bounds") {
+    val path = newPath()
+    FileUtils.copyFileToDirectory(
+      new File(falseFile("pyarrow10-chunked-dictionary.parquet")),
+      new File(path))
+    sql(
+      s"convert to delta parquet.`$path` no statistics",
+      s"alter table delta.`$path` set tblproperties ('delta.enableDeletionVectors' = true)")
+    natively(withTakeover(sql(s"delete from delta.`$path` where c = 'DE'")))
+    assert(same(s"select * from delta.`$path`").rows.size == 6)
   }
 }

@@ -15,7 +15,7 @@ import org.apache.spark.sql.functions.col
 import org.apache.spark.sql.types.MetadataBuilder
 
 import io.sluice.harness.TableFormats
-import io.sluice.it.Outcome
+import io.sluice.it.{Outcome, ParquetFiles}
 import io.sluice.spark.Sluice
 
 /** A FileIO that reads in a way of its own. */
@@ -183,10 +183,49 @@ class IcebergSuite extends IcebergTables {
   }
 
   test("a stored type that is no promotion is Iceberg's to judge") {
-    val table = iceberg("t timestamp", "read.parquet.vectorization.enabled" -> false)
-    importFile(table, "select 5L t")
-    val answer = leftFor("does not promote", spark.table(table))
-    assert(answer.rows == Seq("{5}"))
+    for ((declared, stored) <- Seq(
+        "timestamp" -> "5L",
+        "decimal(9,3)" -> "cast(1.25 as decimal(4,2))",
+        "double" -> "5",
+        "decimal(20,0)" -> "5")) {
+      val table = iceberg(s"t $declared")
+      importFile(table, s"select $stored t")
+      assertMentions(
+        refused(withTakeover(Outcome.of(spark.table(table)))).messages,
+        "SLUICE_UNSUPPORTED",
+        "does not promote")
+      // A file that falls back is read by Iceberg's row reader.
+      val byRows = Outcome.of(spark.read.option("vectorization-enabled", false).table(table))
+      assert(mayFallBack(Outcome.of(spark.table(table))) == byRows, declared)
+    }
+  }
+
+  test("each of Iceberg's switches for its vectorized reader is obeyed") {
+    val (table, switchedOff) =
+      (iceberg("id bigint"), iceberg("id bigint", "read.parquet.vectorization.enabled" -> false))
+    sql(s"insert into $table values (1)", s"insert into $switchedOff values (1)")
+    val reason = "vectorized reader is off"
+    leftFor(reason, spark.table(switchedOff))
+    leftFor(reason, spark.read.option("vectorization-enabled", false).table(table))
+    withConf("spark.sql.iceberg.vectorization.enabled" -> false)(
+      leftFor(reason, spark.table(table)))
+    withConf("spark.sql.iceberg.vectorization.enabled" -> true)(same(s"select * from $switchedOff"))
+  }
+
+  test("an imported file's false bounds let no row through") {
+    val table = iceberg("c string")
+    importFile(table, "select * from values 'DE', 'FR', null t(c)")
+    ParquetFiles.editFooter(
+      new File(load(table).newScan().planFiles().asScala.head.file.location.stripPrefix("file:"))) {
+      footer =>
+        ParquetFiles
+          .chunks(footer)
+          .head
+          .getStatistics
+          .setMax_value("DE".getBytes("UTF-8"))
+          .setNull_count(0): Unit
+    }
+    expect(s"select c from $table where c = 'DE'", "{'DE'}")
   }
 
   test("a file that is emptied or missing fails the query, whatever Spark is told to ignore") {

@@ -1,0 +1,123 @@
+package io.sluice.it.plans
+
+import java.io.File
+
+import scala.io.Source
+import scala.sys.process.Process
+
+import org.apache.spark.sql.DataFrame
+import org.apache.spark.sql.functions.{col, expr}
+
+import io.sluice.harness.{Program, Tpch}
+import io.sluice.it.{Answer, Outcome, PlanShape, SluiceSuite}
+
+/** Every query, over partitioned facts: takeover gives Spark's answer, and keeps all that saves it work. */
+abstract class TpcPlanSuite extends SluiceSuite {
+
+  /** Makes a view of each table. */
+  protected def createViews(): Unit
+
+  private lazy val views: Unit = createViews()
+
+  protected def view(name: String, rows: DataFrame, partitionColumn: Option[String]): Unit = {
+    val path = newPath()
+    partitionColumn
+      .fold(rows.coalesce(1).write)(key => rows.repartition(col(key)).write.partitionBy(key))
+      .parquet(path)
+    spark.read.schema(rows.schema).parquet(path).createOrReplaceTempView(name)
+  }
+
+  protected def checkPlans(name: String)(query: => DataFrame): Unit =
+    for (isAdaptive <- Seq(true, false)) test(s"$name with AQE $isAdaptive") {
+      views
+      // At this scale Spark would otherwise broadcast the facts too, and nothing would be left to prune.
+      withConf(
+        "spark.sql.adaptive.enabled" -> isAdaptive,
+        "spark.sql.autoBroadcastJoinThreshold" -> "1500k") {
+        def sparks() = answered(Outcome.of(query))
+        def ours() = natively(withTakeover(answered(Outcome.of(query))))
+        // Under AQE, which stage ends first can change the plan of either.
+        val tries = Iterator.continually {
+          val right = sparks(); (assertSame(ours(), right), right)
+        }
+        val shapes =
+          tries.map { case (a, b) => (shape(a), shape(b)) }.take(if (isAdaptive) 3 else 1)
+        val lost = shapes.takeWhile(!savesAsMuch(_)).toVector
+        assert(lost.size < (if (isAdaptive) 3 else 1), s"Sluice's and Spark's: $lost")
+      }
+    }
+
+  private def shape(answer: Answer) = PlanShape.of(answer.plan)
+
+  private def savesAsMuch(shapes: (PlanShape, PlanShape)) = {
+    val (ours, sparks) = shapes
+    ours.pruningSubqueries >= sparks.pruningSubqueries && ours.reusedExchanges >= sparks.reusedExchanges &&
+    ours.reusedSubqueries >= sparks.reusedSubqueries && ours.filesRead <= sparks.filesRead
+  }
+}
+
+class TpchPlanSuite extends TpcPlanSuite {
+  private val Partitions = Map(
+    "lineitem" -> "l_suppkey",
+    "partsupp" -> "ps_suppkey",
+    "customer" -> "c_nationkey",
+    "orders" -> "o_orderpriority")
+
+  override protected def createViews(): Unit = for (name <- Tpch.tableNames)
+    view(name, Tpch.table(spark, name, scale = 0.01, parts = 2), Partitions.get(name))
+
+  for (number <- 1 to 22) checkPlans(s"TPC-H Q$number")(Tpch.query(spark, number))
+}
+
+class TpcdsPlanSuite extends TpcPlanSuite {
+  private val Partitions = Map(
+    "catalog_returns" -> "cr_returned_date_sk",
+    "catalog_sales" -> "cs_sold_date_sk",
+    "inventory" -> "inv_date_sk",
+    "store_returns" -> "sr_returned_date_sk",
+    "store_sales" -> "ss_sold_date_sk",
+    "web_returns" -> "wr_returned_date_sk",
+    "web_sales" -> "ws_sold_date_sk")
+
+  /** Facts are moved to every so many days, which makes few enough partitions to read quickly. */
+  private val DaysPerPartition = 45
+
+  override protected def createViews(): Unit = {
+    val generator = Program.installed("tpcgen", "bin/tpcgen-cli") { home =>
+      Seq(
+        "sh",
+        "-c",
+        """python3 -m venv "$0" && "$0/bin/pip" install --quiet tpcgen-cli==4.0.0""",
+        home.getPath)
+    }
+    val generated = newPath()
+    Process(
+      Seq(
+        generator,
+        "tpcds",
+        "parquet",
+        "--quiet",
+        "--scale-factor",
+        "0.05",
+        "--output-dir",
+        generated)).!!
+    for (file <- new File(generated).listFiles(); name = file.getName.stripSuffix(".parquet")
+      if name != "dbgen_version") {
+      // Spark's queries have this column's older name.
+      val rows = spark.read
+        .parquet(file.getPath)
+        .withColumnRenamed("c_last_review_date_sk", "c_last_review_date")
+      val key = Partitions.get(name)
+      view(
+        name,
+        key.fold(rows)(key => rows.withColumn(key, expr(s"$key - $key % $DaysPerPartition"))),
+        key)
+    }
+  }
+
+  private val names = (1 to 99).flatMap(n =>
+    if (Seq(14, 23, 24, 39).contains(n)) Seq(s"q${n}a", s"q${n}b") else Seq(s"q$n"))
+
+  for (name <- names)
+    checkPlans(s"TPC-DS $name")(spark.sql(Source.fromResource(s"tpcds/$name.sql").mkString))
+}
