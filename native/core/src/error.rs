@@ -113,6 +113,20 @@ impl Error {
         matches!(self.0.fault, Fault::Corrupt(_))
     }
 
+    /// Whether other rows of the same column could be read without it.
+    pub fn is_about_rows(&self) -> bool {
+        use Fault::{AncientValue, Corrupt, Incompatible, Mismatch, Overflow, Unreadable};
+        matches!(
+            self.0.fault,
+            AncientValue { .. }
+                | Corrupt(_)
+                | Incompatible(_)
+                | Mismatch { .. }
+                | Overflow(_)
+                | Unreadable(_)
+        )
+    }
+
     /// While the JVM's exception is pending, the only thing left to do is return.
     pub fn is_java(&self) -> bool {
         self.0.fault == Fault::Java

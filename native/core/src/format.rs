@@ -80,8 +80,10 @@ impl Summary {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SparkPushdown {
     pub comparisons: bool,
-    pub prefixes: bool,
+    pub string_predicates: bool,
     pub dictionaries: bool,
+    /// Of a longer list, only the least and the greatest are compared with bounds. At 0, not even they.
+    pub in_filter_threshold: usize,
 }
 
 /// An open file whose footer has been read. Statistics and indexes that are damaged, or that

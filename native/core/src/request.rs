@@ -27,7 +27,7 @@ pub struct ScanRequest {
     #[serde(default)]
     pub storage: StorageSettings,
     pub filter: Option<Predicate>,
-    /// Spark applies this itself, so it only serves to skip data.
+    /// Spark applies this itself, so it only serves to skip data, and rows that would raise an error.
     pub hint: Option<Predicate>,
     pub aggregation: Option<Aggregation>,
     /// A split may stop once it has returned this many rows.
@@ -92,12 +92,22 @@ pub struct Settings {
     pub nanos_as_long: bool,
     pub ignore_variant_annotation: bool,
     pub skipping: Vec<Skipping>,
-    /// False if the user has narrowed Spark's own pushdown, so that it is no guide to what may be skipped.
-    pub has_default_pushdown: bool,
+    pub parquet_pushdown: ParquetPushdown,
     /// For a stream, whose count of input rows would fall with each further row that is skipped.
     pub skips_only_as_spark: bool,
     /// Spark's `aggregatePushdown`, by which the user vouches for the statistics.
     pub aggregates_statistics: bool,
+}
+
+/// What Spark's own Parquet reader is set to skip by.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ParquetPushdown {
+    pub dates: bool,
+    pub timestamps: bool,
+    pub decimals: bool,
+    pub string_predicates: bool,
+    pub in_filter_threshold: usize,
 }
 
 /// How much memory scans may hold, and how remote files are fetched.
@@ -194,7 +204,13 @@ impl Default for Settings {
             infer_timestamp_ntz: true,
             nanos_as_long: false,
             ignore_variant_annotation: false,
-            has_default_pushdown: true,
+            parquet_pushdown: ParquetPushdown {
+                dates: true,
+                timestamps: true,
+                decimals: true,
+                string_predicates: true,
+                in_filter_threshold: 10,
+            },
             skips_only_as_spark: false,
             aggregates_statistics: false,
             skipping: vec![

@@ -28,6 +28,9 @@ pub struct GroupReader {
     size: BatchSize,
     /// Set at the first sign of damage, which a false index could have caused.
     ignores_indexes: bool,
+    /// Spark applies the hints itself. They join the filter at the first error, which may lie in a row
+    /// that Spark would have skipped.
+    has_unapplied_hints: bool,
 }
 
 impl GroupReader {
@@ -42,7 +45,16 @@ impl GroupReader {
         let row_bytes =
             (group_bytes / group.rows.max(1) as u64).max(array_bytes_per_row(plan) as u64);
         let size = BatchSize::new(row_bytes, context);
-        Ok(Self { group, readers, candidates, filter, next_row: 0, size, ignores_indexes: false })
+        Ok(Self {
+            group,
+            readers,
+            candidates,
+            filter,
+            next_row: 0,
+            size,
+            ignores_indexes: false,
+            has_unapplied_hints: !plan.hints.is_empty(),
+        })
     }
 
     /// The rows that it will decode.
@@ -83,9 +95,18 @@ impl GroupReader {
                 return Ok(batch);
             }
             Err(error) if *error.fault() == Fault::BatchOverflow => self.size.note_overflow(len),
+            Err(error) if error.is_about_rows() && self.has_unapplied_hints => {
+                self.has_unapplied_hints = false;
+                self.filter =
+                    Some(RowFilter::new(&[&plan.conjuncts[..], &plan.hints].concat(), context));
+            }
             Err(error) if error.is_corrupt() && !self.ignores_indexes => {
                 self.ignores_indexes = true;
                 self.candidates = Ranges::first_rows(self.group.rows);
+            }
+            // The rows that the filter keeps may all lie before the damaged page.
+            Err(error) if error.is_corrupt() && self.filter.is_some() && len > 1 => {
+                self.size.note_overflow(len)
             }
             Err(error) => return Err(error),
         }

@@ -144,13 +144,11 @@ impl<'a> Window<'a> {
                 let leaf = &self.reads[read];
                 let values = ready_to_convert(&stored.values.slice(row, 1), leaf, self.room)?;
                 let position = survivors.first_position + row as u64;
-                convert(
-                    Column { values, shapes: Vec::new() },
-                    &leaf.conversions,
-                    self.calendars,
-                    &|_| position,
-                )
-                .map_err(|error| error.in_column(&leaf.name))?;
+                let column = Column { values, shapes: Vec::new() };
+                let error = convert(column, &leaf.conversions, self.calendars, &|_| position).err();
+                let error =
+                    error.unwrap_or_else(|| Error::bug("a value failed to convert only once"));
+                return Err(error.in_column(&leaf.name));
             }
         }
         Ok(())

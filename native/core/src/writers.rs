@@ -51,7 +51,8 @@ const FACTS: [(Name, Range<Version>, Fact); 14] = [
     (Name::ParquetCpp, FIRST..(4, 0), Fact::HasWrongDecimalBounds),
     // Earlier ones have written empty offset indexes, and called pages null that are not.
     (Name::ParquetRust, (53, 0)..LAST, Fact::IsTrusted),
-    (Name::OrcJava, FIRST..LAST, Fact::IsTrusted),
+    // A file that names no writer, as cuDF's once did not, passes for the first of these.
+    (Name::OrcJava, (1, 0)..LAST, Fact::IsTrusted),
     // HIVE-8732, ORC-135 and ORC-517.
     (Name::OrcJava, FIRST..(1, 0), Fact::HasWrongBounds),
     (Name::OrcJava, FIRST..(6, 0), Fact::HasWrongTimestampBounds),
@@ -123,6 +124,7 @@ mod tests {
         let is_trusted = |created_by| Writer::of_parquet(created_by).is_known(Fact::IsTrusted);
         assert!(is_trusted("parquet-mr version 1.13.1-amzn-2 (build abc)"));
         assert!(!is_trusted("parquet-mr-fork version 1.13.1") && !is_trusted(""));
+        assert!(!Writer::of_orc(0, "", 0).is_known(Fact::IsTrusted));
         assert!(!Writer::of_orc(1, "", 6).is_known(Fact::IsTrusted));
         assert!(Writer::of_orc(1, "2.1.0", 6).is_known(Fact::IsTrusted));
     }

@@ -1,7 +1,7 @@
 //! Numbers the groups. Each column numbers its own values, which for a dictionary takes one lookup
 //! per entry, and the numbers are then paired off column by column.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt32Type;
@@ -93,7 +93,7 @@ struct Values {
     numbers: HashMap<i128, u32>,
     texts: HashMap<Vec<u8>, u32>,
     /// The dictionary last met, and the numbers of the entries that rows have used.
-    dictionary: Option<(ArrayRef, Vec<u32>)>,
+    dictionary: Option<(Weak<dyn Array>, Vec<u32>)>,
 }
 
 impl Values {
@@ -111,7 +111,8 @@ impl Values {
             return Ok(self.each_row(column, |this, row| this.of_slot(column.as_ref(), &keys, row)));
         };
         let (entries, codes) = (coded.values(), coded.keys().values());
-        let known = self.dictionary.take().filter(|(known, _)| Arc::ptr_eq(known, entries));
+        let known =
+            self.dictionary.take().filter(|(known, _)| known.ptr_eq(&Arc::downgrade(entries)));
         let mut numbers = known.map_or_else(|| vec![UNSEEN; entries.len()], |(_, numbers)| numbers);
         let keys = Keys::of(entries.as_ref())?;
         let ids = self.each_row(column, |this, row| {
@@ -121,7 +122,7 @@ impl Values {
             }
             numbers[entry]
         });
-        self.dictionary = Some((entries.clone(), numbers));
+        self.dictionary = Some((Arc::downgrade(entries), numbers));
         Ok(ids)
     }
 

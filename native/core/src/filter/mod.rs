@@ -137,7 +137,7 @@ impl Filter {
     }
 
     /// The one walk behind all skipping. Given the rows where each test may pass, it gives those
-    /// that the filter may keep; given those where each must pass, those that it must keep.
+    /// that the filter may keep; given those where each seems to pass, those that it seems to keep.
     fn rows(
         &self,
         all: &Ranges,

@@ -2,7 +2,7 @@
 //! The order decides no outcome: a value that cannot be read passes every test, and the window
 //! raises its error only if the row is still kept at the end.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use arrow_array::cast::AsArray;
@@ -69,7 +69,9 @@ enum Node {
 }
 
 struct Verdicts {
-    dictionary: ArrayRef,
+    /// Weak, because the column's reader counts it and may let it go.
+    dictionary: Weak<dyn Array>,
+    entries: usize,
     /// None if some entry does not convert, which is an error only in a row that uses it.
     passes: Option<Vec<bool>>,
 }
@@ -162,7 +164,7 @@ impl Node {
                     let dictionary = coded.values();
                     if !verdicts
                         .as_ref()
-                        .is_some_and(|known| Arc::ptr_eq(&known.dictionary, dictionary))
+                        .is_some_and(|known| known.dictionary.ptr_eq(&Arc::downgrade(dictionary)))
                     {
                         tables.renew(verdicts, dictionary, test, window, *read)?;
                     }
@@ -192,7 +194,7 @@ impl Tables<'_> {
         window: &Window,
         read: usize,
     ) -> Result<()> {
-        let freed = verdicts.take().map_or(0, |old| old.dictionary.len());
+        let freed = verdicts.take().map_or(0, |old| old.entries);
         self.reservation.resize(self.reservation.bytes() - freed as u64);
         if self.reservation.bytes() + dictionary.len() as u64 > self.most_bytes {
             return Ok(());
@@ -203,7 +205,11 @@ impl Tables<'_> {
             Some(entries) => Some(test.apply(entries.as_ref(), None)?.iter().collect()),
             None => None,
         };
-        *verdicts = Some(Verdicts { dictionary: dictionary.clone(), passes });
+        *verdicts = Some(Verdicts {
+            dictionary: Arc::downgrade(dictionary),
+            entries: dictionary.len(),
+            passes,
+        });
         Ok(())
     }
 }

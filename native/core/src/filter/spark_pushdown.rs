@@ -6,9 +6,6 @@ use super::test::{Test, Text};
 use crate::format::SparkPushdown;
 use crate::request::Skipping;
 
-/// Beyond this, Spark compares bounds only with the least and the greatest of a list.
-const IN_FILTER_THRESHOLD: usize = 10;
-
 impl ColumnTest {
     /// A test that passes at least what this one does. None if Spark would skip nothing.
     pub(super) fn as_pushed_by_spark(
@@ -17,7 +14,7 @@ impl ColumnTest {
         pushdown: SparkPushdown,
     ) -> Option<Self> {
         let test = match (method, &self.test) {
-            _ if !pushdown.comparisons => return None,
+            _ if !pushdown.comparisons || !is_pushed(&self.test, pushdown) => return None,
             (Skipping::Statistics | Skipping::Pages, test) => on_bounds(test, pushdown)?,
             // Spark does not join what a count of nulls says to what these say.
             _ if self.passes_null => return None,
@@ -31,9 +28,18 @@ impl ColumnTest {
     }
 }
 
+fn is_pushed(test: &Test, pushdown: SparkPushdown) -> bool {
+    match test {
+        Test::OneOf(keys) => keys.len() == 1 || pushdown.in_filter_threshold > 0,
+        Test::Text(..) => pushdown.string_predicates,
+        _ => true,
+    }
+}
+
 fn on_bounds(test: &Test, pushdown: SparkPushdown) -> Option<Test> {
     match test {
-        Test::OneOf(keys) if keys.len() > IN_FILTER_THRESHOLD => Some(Test::All(vec![
+        _ if !is_pushed(test, pushdown) => None,
+        Test::OneOf(keys) if keys.len() > pushdown.in_filter_threshold => Some(Test::All(vec![
             Test::AtLeast(keys.first()?.clone()),
             Test::AtMost(keys.last()?.clone()),
         ])),
@@ -43,7 +49,7 @@ fn on_bounds(test: &Test, pushdown: SparkPushdown) -> Option<Test> {
         Test::Not(inner) => {
             matches!(**inner, Test::AtLeast(_) | Test::AtMost(_)).then(|| test.clone())
         }
-        Test::Text(kind, _) => (*kind == Text::Prefix && pushdown.prefixes).then(|| test.clone()),
+        Test::Text(kind, _) => (*kind == Text::Prefix).then(|| test.clone()),
         Test::All(tests) => tests
             .iter()
             .filter_map(|test| on_bounds(test, pushdown))

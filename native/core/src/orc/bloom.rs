@@ -3,7 +3,6 @@
 use super::message::Message;
 use super::schema::Kind;
 use crate::convert::FIRST_SHARED_DAY;
-
 use crate::literal::Literal;
 
 /// More than any writer uses, so that a damaged count costs no time.

@@ -114,7 +114,7 @@ pub fn spark_pushdown(stored: Kind, requested: &DataType) -> SparkPushdown {
         (_, T::Binary) | (K::Byte | K::Short | K::Int | K::Float, T::Double) => false,
         _ => widening(stored, requested).is_some(),
     };
-    SparkPushdown { comparisons, ..SparkPushdown::default() }
+    SparkPushdown { comparisons, in_filter_threshold: usize::MAX, ..SparkPushdown::default() }
 }
 
 /// The conversions that keep every value.

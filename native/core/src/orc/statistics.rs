@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use super::message::Message;
 use super::schema::{Column, Kind};
-
 use crate::convert::{FIRST_SHARED_DAY, FIRST_SHARED_MICROS, parse_decimal, rescale};
 use crate::error::Result;
 use crate::format::Summary;

@@ -82,7 +82,6 @@ impl Tail {
         let stored = whole.slice_with_length(statistics_len as usize, footer_len as usize);
         let mut tail = Self::of_footer(&metadata(compression, stored)?, postscript, size - len)?;
         tail.compression = compression;
-
         tail.stripe_statistics = whole.slice_with_length(0, statistics_len as usize);
         tail.bytes += len;
         if let Some(prefetch) = source.prefetch() {

@@ -4,13 +4,12 @@
 use super::footer::Footer;
 use super::schema::Leaf;
 use super::types::{Annotation, Physical};
-
 use crate::behaviour::Behaviours;
 use crate::calendar::Adjustment;
 use crate::convert::{Ancient, Conversion, TimeUnit, ToDecimal, Unscaled};
 use crate::error::Fault;
 use crate::format::SparkPushdown;
-use crate::request::RebaseMode;
+use crate::request::{ParquetPushdown, RebaseMode};
 use crate::scan::Context;
 use crate::schema::{DataType, INT_DIGITS, LONG_DIGITS, MAX_DIGITS};
 
@@ -214,7 +213,11 @@ impl Rules {
 }
 
 /// Spark pushes a filter only where the literal's type is the stored one.
-pub fn spark_pushdown(leaf: &Leaf, requested: &DataType) -> SparkPushdown {
+pub fn spark_pushdown(
+    leaf: &Leaf,
+    requested: &DataType,
+    settings: ParquetPushdown,
+) -> SparkPushdown {
     use {Annotation as A, DataType as T, Physical as P};
     let is_pushed = match (leaf.physical, leaf.annotation, requested) {
         (P::Boolean, A::None, T::Boolean)
@@ -227,13 +230,20 @@ pub fn spark_pushdown(leaf: &Leaf, requested: &DataType) -> SparkPushdown {
         | (P::Float, A::None, T::Float)
         | (P::Double, A::None, T::Double)
         | (P::Bytes, A::String, T::String)
-        | (P::Bytes, A::None, T::Binary)
-        | (P::Int32, A::Date, T::Date) => true,
-        (P::Int64, A::Timestamp { unit, utc }, T::Timestamp) => utc && unit != TimeUnit::Nanos,
+        | (P::Bytes, A::None, T::Binary) => true,
+        (P::Int32, A::Date, T::Date) => settings.dates,
+        (P::Int64, A::Timestamp { unit, utc }, T::Timestamp) => {
+            settings.timestamps && utc && unit != TimeUnit::Nanos
+        }
         (physical, A::Decimal { scale, .. }, T::Decimal { scale: wanted, .. }) => {
-            physical != P::Bytes && scale == *wanted
+            settings.decimals && physical != P::Bytes && scale == *wanted
         }
         _ => false,
     };
-    SparkPushdown { comparisons: is_pushed, prefixes: is_pushed, dictionaries: is_pushed }
+    SparkPushdown {
+        comparisons: is_pushed,
+        string_predicates: settings.string_predicates,
+        dictionaries: true,
+        in_filter_threshold: settings.in_filter_threshold,
+    }
 }

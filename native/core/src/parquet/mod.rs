@@ -113,7 +113,11 @@ impl DataFile for ParquetFile {
     }
 
     fn spark_pushdown(&self, leaf: usize, requested: &DataType) -> SparkPushdown {
-        conversions::spark_pushdown(&self.schema.leaves[leaf], requested)
+        conversions::spark_pushdown(
+            &self.schema.leaves[leaf],
+            requested,
+            self.context.settings.parquet_pushdown,
+        )
     }
 
     fn skipping_order(&self) -> [Skipping; 4] {

@@ -6,7 +6,6 @@ use super::footer::Footer;
 use super::schema::Leaf;
 use super::thrift::{Kind, Malformed, Parsed, Reader};
 use super::types::{Annotation, Physical};
-
 use crate::convert::{big_endian, wide_timestamp};
 use crate::format::Summary;
 use crate::key::Key;

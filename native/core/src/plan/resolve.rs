@@ -41,7 +41,7 @@ pub fn resolve(
         file,
         context,
         split,
-        is_filtered: query.filter.is_some() || split.drops_rows,
+        is_filtered: query.filter.is_some() || query.hint.is_some() || split.drops_rows,
         path: Vec::new(),
         reads: Vec::new(),
     };
@@ -207,10 +207,8 @@ impl<'a> Resolver<'a> {
     ) -> usize {
         let name = self.path.join(".");
         let spark_pushdown = match &request.read_as {
-            Some(requested) if self.context.settings.has_default_pushdown => {
-                self.file.spark_pushdown(request.leaf, requested)
-            }
-            _ => SparkPushdown::default(),
+            Some(requested) => self.file.spark_pushdown(request.leaf, requested),
+            None => SparkPushdown::default(),
         };
         self.reads.push(LeafRead {
             name,

@@ -2,7 +2,6 @@
 
 use std::error::Error as _;
 use std::ops::Range;
-
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -83,7 +82,8 @@ impl ViaStore {
         *bypass = Some((Instant::now(), length));
         let store = &self.client.store;
         tracing::warn!(
-            "reading {store} through Hadoop from now on, for {length:?}, because the native client failed: {failure}"
+            "reading {store} through Hadoop from now on, because the native client failed: {failure}. \
+             It is tried again in {length:?}"
         );
     }
 

@@ -42,6 +42,18 @@ class RepeatabilitySuite extends SluiceSuite {
         answered(viaSpark(_.load(sound).where(condition).select("b"))))
   }
 
+  test("nor where Spark applies the filter itself") {
+    val bad = 150000 until 150010
+    def a(row: Int) = if (bad.contains(row)) 2 else row % 2 * 2 + 1
+    val (path, sound) = (withOverflowIn(bad)(a), withOverflowIn(0 until 0)(a))
+    val right = answered(viaSpark(_.load(sound).where("a = 1").select("b")))
+    assertSame(
+      natively(answered(Outcome.of(spark.sql(s"select b from sluice.`$path` where a = 1")))),
+      right)
+    withConf("spark.sluice.disable" -> "filters")(
+      assertSame(native(_.load(path).where("a = 1").select("b")), right))
+  }
+
   test("it always raises in a row that nothing else drops") {
     val path = withOverflowIn(150015 until 150016)(30 + _ % 20)
     inEveryOrder(condition => checkRefusal(_.load(path).where(condition)))
@@ -69,6 +81,29 @@ class RepeatabilitySuite extends SluiceSuite {
         "checksum",
         "column b")
     }
+  }
+
+  test("nor in a batch whose kept rows all lie before it") {
+    val path = write(
+      "select id a, id b from range(0, 2000, 1, 1)",
+      options =
+        Map("parquet.enable.dictionary" -> "false", "parquet.page.row.count.limit" -> "1000"))
+    val file = dataFiles(path).head
+    var end = 0L
+    ParquetFiles.editFooter(file) { footer =>
+      val b = ParquetFiles.chunks(footer).last
+      end = b.getData_page_offset + b.getTotal_compressed_size
+    }
+    val bytes = Files.readAllBytes(file.toPath)
+    Files.write(file.toPath, bytes.updated(end.toInt - 9, (~bytes(end.toInt - 9)).toByte))
+    for (batchRows <- Seq(100, 4096))
+      withConf(
+        "spark.sql.parquet.filterPushdown" -> false,
+        "spark.sql.parquet.columnarReaderBatchSize" -> batchRows) {
+        val query: Query =
+          _.option("parquet.page.verify-checksum.enabled", true).load(path).where("a = 5 and b > 0")
+        assert(native(query).rows == Seq("{5,5}"))
+      }
   }
 
   for (format <- Seq("parquet", "orc"))

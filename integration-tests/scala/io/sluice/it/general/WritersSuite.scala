@@ -73,7 +73,7 @@ class WritersSuite extends SluiceSuite {
     assert(decoded("id > 100") == 0 && decoded("s like 'b%'") == 0)
     assert(decoded("ntz > timestamp_ntz'2021-01-01'") == 100)
     withConf("spark.sql.parquet.filterPushdown.stringPredicate" -> false)(
-      assert(decoded("s like 'b%'") == 100))
+      assert(decoded("s like 'b%'") == 100 && decoded("id > 100") == 0))
   }
 
   test("parquet-java's own switches are obeyed") {

@@ -48,6 +48,20 @@ class SurroundingPlanSuite extends SluiceSuite {
       }
     }
 
+  test("filters that differ only in the order of their operands share an exchange") {
+    for (format <- Seq("parquet", "sluice")) {
+      def query(format: String) = Seq("k in (1, 2) or id = 9", "9 = id or k in (2, 1)")
+        .map(spark.read.format(format).load(path).where(_).repartition(2, col("k")))
+        .reduce(_ union _)
+      val (ours, sparks) =
+        (withTakeover(answered(Outcome.of(query(format)))), answered(Outcome.of(query("parquet"))))
+      assert(
+        Seq(assertSame(ours, sparks), sparks).map(answer =>
+          PlanShape.of(answer.plan).reusedExchanges) == Seq(1, 1),
+        format)
+    }
+  }
+
   test("a column that the filter clears of NULLs is not nullable above the scan") {
     for (columns <- Seq(Seq("*"), Seq("k"), Seq("id", "_metadata.file_size"))) {
       def query = spark.read

@@ -53,6 +53,10 @@ class UserSchemaSuite extends SluiceSuite {
     checkTakeover(spark.read.schema(schema).parquet(path))
   }
 
+  test("a whole pair in a name is kept") {
+    assert(check(_.load(write("select 1 `a😀`"))).rows == Seq("{1}"))
+  }
+
   test("a UDT inside a UDT") {
     val nested = write(
       "select named_struct('inner', named_struct('n', id, 's', string(id))) u from range(100)")

@@ -12,7 +12,11 @@ private[spark] object Json {
   def obj(fields: (String, Any)*): Map[String, Any] = fields.toMap
 
   /** UTF-8 has no place for half a surrogate pair, which a name may have. */
-  def bytes(value: Any): Array[Byte] = text(value).replaceAll("\\p{Cs}", "\ufffd").getBytes(UTF_8)
+  def bytes(value: Any): Array[Byte] = {
+    val points = text(value).codePoints.toArray.map(point =>
+      if (Character.getType(point) == Character.SURROGATE) 0xfffd else point)
+    new String(points, 0, points.length).getBytes(UTF_8)
+  }
 
   def text(value: Any): String = mapper.writeValueAsString(value)
 

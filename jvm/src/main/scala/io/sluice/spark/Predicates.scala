@@ -1,5 +1,6 @@
 package io.sluice.spark
 
+import com.fasterxml.jackson.databind.util.RawValue
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.types._
 
@@ -53,7 +54,7 @@ private[spark] object Predicates extends PredicateHelper {
     // Flat, because Jackson limits the depth.
     def all(name: String, parts: Seq[Expression]) = Some(parts.flatMap(encode))
       .filter(_.size == parts.size)
-      .map(encoded => Json.obj(name -> encoded))
+      .map(encoded => Json.obj(name -> inFixedOrder(encoded)))
     condition match {
       case _: And => all("and", splitConjunctivePredicates(condition))
       case _: Or => all("or", splitDisjunctivePredicates(condition))
@@ -80,6 +81,9 @@ private[spark] object Predicates extends PredicateHelper {
     }
   }
 
+  /** Spark shares an exchange between filters that differ only in the order of their operands. */
+  private def inFixedOrder(operands: Seq[Any]) = operands.map(Json.text).sorted.map(new RawValue(_))
+
   private def not(predicate: Any) = Json.obj("not" -> predicate)
 
   private def compare(name: String, mirrored: String, left: Expression, right: Expression) =
@@ -95,7 +99,7 @@ private[spark] object Predicates extends PredicateHelper {
     ColumnPath
       .unapply(column)
       .filter(_ => list.nonEmpty && values.size == list.size)
-      .map(path => Json.obj("in" -> Seq(path, values)))
+      .map(path => Json.obj("in" -> Seq(path, inFixedOrder(values))))
   }
 
   private def literal(column: Expression, constant: Expression): Option[Any] = constant match {

@@ -1,7 +1,6 @@
 package io.sluice.spark
 
 import org.apache.spark.sql.catalyst.expressions.Expression
-
 import org.apache.spark.sql.types._
 
 /**
@@ -58,7 +57,6 @@ private[spark] final case class ScanQuery(
   def sparksColumns: StructType = StructType(fileSchema ++ partitionColumns)
 
   def nativeSchema: StructType = StructType(fileSchema.map {
-
     case field if unused(field.name) => Marks.role(field, "unused")
     case field => field
   } ++ metadata.map(Marks.role(_, "metadata")))

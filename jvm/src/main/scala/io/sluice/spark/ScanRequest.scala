@@ -48,15 +48,16 @@ private[spark] object ScanRequest {
       "nanosAsLong" -> conf.legacyParquetNanosAsLong,
       "ignoreVariantAnnotation" -> flag("spark.sql.parquet.ignoreVariantAnnotation"),
       "aggregatesStatistics" -> conf.parquetAggregatePushDown,
-      "hasDefaultPushdown" -> hasDefaultParquetPushdown(conf))
+      "parquetPushdown" -> Json.obj(
+        "dates" -> conf.parquetFilterPushDownDate,
+        "timestamps" -> conf.parquetFilterPushDownTimestamp,
+        "decimals" -> conf.parquetFilterPushDownDecimal,
+        "stringPredicates" -> conf.parquetFilterPushDownStringPredicate,
+        "inFilterThreshold" -> conf.parquetFilterPushDownInFilterThreshold))
     def isOn(method: String) =
       conf.parquetFilterPushDown && hadoopConf.getBoolean(ParquetSwitches(method), true)
     apply(query, conf, settings ++ batching(conf, conf.parquetVectorizedReaderBatchSize, isOn))
   }
-
-  private def hasDefaultParquetPushdown(conf: SQLConf) =
-    conf.parquetFilterPushDownDate && conf.parquetFilterPushDownTimestamp && conf.parquetFilterPushDownDecimal &&
-      conf.parquetFilterPushDownStringPredicate && conf.parquetFilterPushDownInFilterThreshold >= 10
 
   /** Users switch a method off for Spark's reader when they distrust a file's metadata, so we do not use it. */
   def batching(conf: SQLConf, batchRows: Int, isOn: String => Boolean): Map[String, Any] = Json.obj(

@@ -10,7 +10,6 @@ import org.apache.spark.sql.catalyst.expressions.{
 }
 import org.apache.spark.sql.execution.WholeStageCodegenExec
 import org.apache.spark.sql.execution.datasources.orc.OrcFileFormat
-
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.sluice.SparkInternals
 import org.apache.spark.sql.types._

@@ -125,8 +125,7 @@ private[storage] object S3Endpoint {
     val inProfiles = ProfileKeys
       .filter(key => profiles.exists(_.contains(key)))
       .map(key => s"$key of an AWS profile")
-    (Properties.filter(sys.props.contains) ++ Variables.filter(
-      sys.env.contains) ++ inProfiles).headOption.map(name => s"$name is set")
+    val found = Properties.filter(sys.props.contains) ++ Variables.filter(sys.env.contains)
+    (found ++ inProfiles).headOption.map(name => s"$name is set")
   }
-
 }

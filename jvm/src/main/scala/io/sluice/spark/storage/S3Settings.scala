@@ -58,17 +58,14 @@ private[storage] object S3Settings extends ServiceSettings {
 
   override def doubt(bucket: URI, conf: Configuration): Option[String] =
     unknownSetting(conf, "fs.s3a.")(name => Followed(name) || Harmless.exists(name.startsWith))
-      .orElse(
-        S3Endpoint
-          .of(bucket.getAuthority, name => value(conf, s"fs.s3a.$name"))
-          .toOption
-          .flatMap(_.doubt))
+      .orElse(S3Endpoint.of(bucket.getAuthority, setting(conf)).toOption.flatMap(_.doubt))
 
-  override def store(bucket: URI, conf: Configuration): Either[String, StoreConfig] = {
-    def setting(name: String) = value(conf, s"fs.s3a.$name")
+  private def setting(conf: Configuration)(name: String) = value(conf, s"fs.s3a.$name")
+
+  override def store(bucket: URI, conf: Configuration): Either[String, StoreConfig] =
     for {
-      endpoint <- S3Endpoint.of(bucket.getAuthority, setting)
-      secrets <- credentials(setting)
+      endpoint <- S3Endpoint.of(bucket.getAuthority, setting(conf))
+      secrets <- credentials(setting(conf))
     } yield {
       val options = Map(
         "bucket" -> bucket.getAuthority,
@@ -80,14 +77,12 @@ private[storage] object S3Settings extends ServiceSettings {
         "skip_signature" -> secrets.isEmpty.toString)
       new StoreConfig("s3", options, secrets, retries(conf))
     }
-  }
 
   /** The native client has one policy for throttling and for other faults, so it takes the more patient. */
   private def retries(conf: Configuration) = {
     val kinds = Seq("fs.s3a.retry", "fs.s3a.retry.throttle")
-    val limit = kinds.map(kind => conf.getLong(s"$kind.limit", 0)).max + conf.getLong(
-      "fs.s3a.attempts.maximum",
-      0)
+    val sdkAttempts = conf.getLong("fs.s3a.attempts.maximum", 0)
+    val limit = sdkAttempts + kinds.map(kind => conf.getLong(s"$kind.limit", 0)).max
     val pause = kinds.map(kind => conf.getTimeDuration(s"$kind.interval", 0, MILLISECONDS)).max
     RetryPolicy(limit.max(0), pause.max(0), pause.max(0))
   }
