@@ -56,7 +56,9 @@ class RepeatabilitySuite extends SluiceSuite {
 
   test("it always raises in a row that nothing else drops") {
     val path = withOverflowIn(150015 until 150016)(30 + _ % 20)
-    inEveryOrder(condition => checkRefusal(_.load(path).where(condition)))
+    inEveryOrder(condition =>
+      for (read <- Seq(viaSluice _, viaSpark _))
+        assertMentions(refused(read(_.load(path).where(condition))).messages, "long overflow"))
   }
 
   test("a damaged page raises nothing among rows that another conjunct drops") {

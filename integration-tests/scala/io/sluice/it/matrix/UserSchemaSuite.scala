@@ -74,17 +74,22 @@ class UserSchemaSuite extends SluiceSuite {
     }
 }
 
-/** Its values stay as Catalyst has them. */
-abstract class RowType extends UserDefinedType[InternalRow] {
-  override def serialize(row: InternalRow): Any = row
-  override def deserialize(row: Any): InternalRow = row.asInstanceOf[InternalRow]
-  override def userClass: Class[InternalRow] = classOf[InternalRow]
-}
+@SQLUserDefinedType(udt = classOf[InnerType])
+final class Inner(val row: InternalRow)
 
-class InnerType extends RowType {
+@SQLUserDefinedType(udt = classOf[OuterType])
+final class Outer(val row: InternalRow)
+
+class InnerType extends UserDefinedType[Inner] {
   override def sqlType: DataType = StructType.fromDDL("n long, s string")
+  override def serialize(value: Inner): Any = value.row
+  override def deserialize(row: Any): Inner = new Inner(row.asInstanceOf[InternalRow])
+  override def userClass: Class[Inner] = classOf[Inner]
 }
 
-class OuterType extends RowType {
+class OuterType extends UserDefinedType[Outer] {
   override def sqlType: DataType = new StructType().add("inner", new InnerType)
+  override def serialize(value: Outer): Any = value.row
+  override def deserialize(row: Any): Outer = new Outer(row.asInstanceOf[InternalRow])
+  override def userClass: Class[Outer] = classOf[Outer]
 }

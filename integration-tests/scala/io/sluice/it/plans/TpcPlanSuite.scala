@@ -31,7 +31,9 @@ abstract class TpcPlanSuite extends SluiceSuite {
     for (isAdaptive <- Seq(true, false)) test(s"$name with AQE $isAdaptive") {
       views
       // At this scale Spark would otherwise broadcast the facts too, and nothing would be left to prune.
+      // Q90 also divides by zero.
       withConf(
+        "spark.sql.ansi.enabled" -> false,
         "spark.sql.adaptive.enabled" -> isAdaptive,
         "spark.sql.autoBroadcastJoinThreshold" -> "1500k") {
         def sparks() = answered(Outcome.of(query))

@@ -67,7 +67,7 @@ private[spark] object PartialAggregate {
       case ByteType | ShortType | IntegerType | LongType => true
       // A wider one can overflow its result, and then the order of the rows matters. Each part of a sum
       // must fit the column's type, so a narrower one takes too many parts.
-      case decimal: DecimalType => decimal.precision > 4 && decimal.precision <= 28
+      case decimal: DecimalType => decimal.precision > 3 && decimal.precision <= 28
       case _ => false
     }
     // Spark averages in doubles, which hold the sums of ints and no more. So does its optimizer
