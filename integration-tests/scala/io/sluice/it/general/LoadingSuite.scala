@@ -32,9 +32,10 @@ class LoadingSuite extends SluiceSuite {
     val request = s"""{"sparkVersion": "$SPARK_VERSION", "schema": ${spark.range(1).schema.json}}"""
     val location = s"""{"local": {"path": "${dataFiles(path).head}"}}"""
     val split = s"""{"name": "file", "location": $location, "start": 0, "length": 999999}"""
+    val layout = """{"struct": [{"fixed": 8}]}""".getBytes("UTF-8")
     val scans = Seq.fill(2)(new Copy).map { copy =>
       copy.call("NativeLibrary", "load")
-      val handle = copy.call("Native", "create", request.getBytes("UTF-8"), 2)
+      val handle = copy.call("Native", "create", request.getBytes("UTF-8"), layout, 2)
       copy.call("Native", "queueSplit", handle, split.getBytes("UTF-8"), null)
       copy.call("Native", "openNextSplit", handle)
       (copy, handle)
