@@ -25,4 +25,4 @@ mod prune;
 
 mod exec;
 
-pub use exec::{PartialAggregate, Scan, Task};
+pub use exec::{EvaluatedRows, PartialAggregate, Scan, Task};

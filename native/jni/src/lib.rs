@@ -18,7 +18,7 @@ use sluice_core::base::host::Host;
 use sluice_core::base::json::from_json;
 use sluice_core::base::metrics::LABELS;
 use sluice_core::spec::Split;
-use sluice_core::{PartialAggregate, Scan, Task};
+use sluice_core::{EvaluatedRows, PartialAggregate, Scan, Task};
 
 use calendars::JvmCalendars;
 use failure::{Failure, guarded};
@@ -198,13 +198,23 @@ pub extern "system" fn Java_io_sluice_spark_jni_Native_addEvaluated<'local>(
     env: EnvUnowned<'local>,
     _: JClass<'local>,
     mut handle: Handle,
-    rows: JByteArray<'local>,
-    length: jint,
+    words: JLongArray<'local>,
+    nulls: JByteArray<'local>,
+    cell_count: jint,
+    bytes: JByteArray<'local>,
+    byte_count: jint,
 ) {
     guarded(env, |env| {
-        let mut bytes = vec![0u8; length.max(0) as usize];
-        rows.get_region(env, 0, bytemuck::cast_slice_mut(&mut bytes))?;
-        Ok(handle.producer().aggregate()?.add_evaluated(&bytes)?)
+        let (cell_count, byte_count) = (cell_count.max(0) as usize, byte_count.max(0) as usize);
+        let mut rows = EvaluatedRows {
+            words: vec![0; cell_count],
+            nulls: vec![0; cell_count],
+            bytes: vec![0; byte_count],
+        };
+        words.get_region(env, 0, &mut rows.words)?;
+        nulls.get_region(env, 0, &mut rows.nulls)?;
+        bytes.get_region(env, 0, bytemuck::cast_slice_mut(&mut rows.bytes))?;
+        Ok(handle.producer().aggregate()?.add_evaluated(&rows)?)
     })
 }
 

@@ -19,6 +19,7 @@ pub enum Metric {
     RowsDecoded,
     RowsDeleted,
     RowsFiltered,
+    RowsDroppedByTop,
     RowsAggregated,
     RowsReturned,
     WaitMicros,
@@ -32,7 +33,7 @@ pub enum Metric {
 }
 
 /// In the order of [`Metric`].
-pub const LABELS: [&str; 24] = [
+pub const LABELS: [&str; 25] = [
     "bytes read natively",
     "splits read natively",
     "row groups skipped by statistics",
@@ -47,6 +48,7 @@ pub const LABELS: [&str; 24] = [
     "rows decoded",
     "rows dropped as deleted",
     "rows dropped by the filter",
+    "rows dropped by top-N",
     "rows aggregated natively",
     "rows returned",
     "I/O wait, microseconds",

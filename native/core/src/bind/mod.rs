@@ -30,7 +30,9 @@ pub struct ReadPlan {
     pub conjuncts: Vec<BoundFilter>,
     /// Rows that these do not keep may be skipped.
     pub hints: Vec<BoundFilter>,
-    /// These follow the conjuncts, in order.
+    /// The plan's filters that need kernels. They follow the conjuncts.
+    pub exact: Vec<Computed>,
+    /// These come last, in order.
     pub computed: Vec<Computed>,
     /// The first sort key of a top-N.
     pub sort_key: Option<Computed>,
@@ -99,7 +101,7 @@ impl ReadPlan {
         let plan = &context.plan;
         let (mut reads, mut columns) = resolve::resolve(split, file, context)?;
         let step_at = |path: &ColumnPath| step_at(&plan.inputs, &columns, path);
-        let mut bind = |conjuncts: &[Expr], tests_rows: bool| -> Result<_> {
+        let mut bind = |conjuncts: Vec<&Expr>, tests_rows: bool| -> Result<_> {
             let mut place = |path: &ColumnPath, test: ColumnTest| {
                 let (step, parent) = step_at(path)?;
                 if let Step::Leaf(read) = step {
@@ -110,7 +112,9 @@ impl ReadPlan {
             let parts = conjuncts.iter().map(|conjunct| conjunct.where_is(true, &mut place));
             Ok(Filter::combine(parts.collect::<Result<_>>()?, true).into_parts(true))
         };
-        let (conjuncts, hints) = (bind(&plan.filters, true)?, bind(&plan.hints, false)?);
+        let (tests, exact): (_, Vec<_>) =
+            plan.filters.iter().partition(|filter| filter.only_tests_columns());
+        let (conjuncts, hints) = (bind(tests, true)?, bind(plan.hints.iter().collect(), false)?);
         let mut compute = |expr: &Expr| -> Result<_> {
             let operands = expr.columns().into_iter().map(|column| {
                 step_at(column.path()?).map(|(step, parent)| Operand { step, parent })
@@ -121,6 +125,7 @@ impl ReadPlan {
             }
             Ok(Computed { expr: expr.clone(), operands })
         };
+        let exact = exact.into_iter().map(&mut compute).collect::<Result<_>>()?;
         let computed = plan.computed.iter().map(&mut compute).collect::<Result<_>>()?;
         let sort_key =
             if let Output::Top(top) = &plan.output { Some(compute(&top.key)?) } else { None };
@@ -135,7 +140,7 @@ impl ReadPlan {
         }
         columns.iter().for_each(|step| step.mark_uses(&mut reads));
         let parameters = split.parameters.clone();
-        Ok(Self { reads, columns, conjuncts, hints, computed, sort_key, parameters })
+        Ok(Self { reads, columns, conjuncts, hints, exact, computed, sort_key, parameters })
     }
 
     /// A plan whose batches have values only along these paths, and whose computed conjuncts are left to its reader.
@@ -150,8 +155,13 @@ impl ReadPlan {
     /// The reads that are tested or output.
     pub fn decoded_reads(&self) -> impl Iterator<Item = &LeafRead> {
         let tests = self.conjuncts.iter().flat_map(Filter::tests);
-        let tested = Vec::from_iter(tests.map(|(subject, _)| match subject {
+        let mut tested = Vec::from_iter(tests.map(|(subject, _)| match subject {
             Subject::Leaf(read) | Subject::Container(ShapeRef { read, .. }) => *read,
+        }));
+        let operands =
+            self.exact.iter().chain(&self.computed).flat_map(|conjunct| &conjunct.operands);
+        tested.extend(operands.filter_map(|operand| {
+            operand.step.any_read().or(operand.parent.map(|shape| shape.read))
         }));
         let reads = self.reads.iter().enumerate();
         reads

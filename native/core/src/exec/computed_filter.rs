@@ -1,36 +1,49 @@
-//! Drops the rows for which a conjunct is sure to be false, before other columns are decoded. Spark
-//! applies the same conjuncts to what is left, and so gives the verdict or the error for a declined row.
+//! Drops the rows for which a conjunct is sure to be false, before other columns are decoded. Unless the
+//! conjuncts are exact, Spark applies them to what is left, and so gives the verdict or the error for a declined row.
 
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
 use crate::base::bits::{positions, scatter};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::memory::{Purpose, Reservation};
-use crate::bind::{Operand, ReadPlan, ShapeRef, Step};
+use crate::bind::{Computed, Operand, ReadPlan, ShapeRef, Step};
 use crate::exec::window::Window;
-use crate::expr::{Program, Values, Vector, Verdict, constant};
+use crate::expr::{PAUSED_BATCHES, Program, Values, Vector, Verdict, constant};
 use crate::format::Context;
 use crate::types::literal::literal_array;
 
-/// After a window in which most rows were declined, so many are left to Spark without a try.
-const PAUSED_WINDOWS: usize = 31;
-
 pub struct ComputedFilter {
     conjuncts: Vec<(Program, Vec<Operand>)>,
+    is_exact: bool,
     pause: usize,
     may_pause: bool,
     reservation: Reservation,
 }
 
 impl ComputedFilter {
-    pub fn new(plan: &ReadPlan, context: &Context) -> Result<Self> {
-        let conjuncts = plan.computed.iter().map(|conjunct| {
+    /// For the plan's exact conjuncts and then for its computed ones, as far as it has any.
+    pub fn all_of(plan: &ReadPlan, context: &Context) -> Result<Vec<Self>> {
+        let kinds = [(&plan.exact, true), (&plan.computed, false)].into_iter();
+        kinds
+            .filter(|(conjuncts, _)| !conjuncts.is_empty())
+            .map(|(conjuncts, is_exact)| Self::new(conjuncts, is_exact, plan, context))
+            .collect()
+    }
+
+    fn new(
+        conjuncts: &[Computed],
+        is_exact: bool,
+        plan: &ReadPlan,
+        context: &Context,
+    ) -> Result<Self> {
+        let conjuncts = conjuncts.iter().map(|conjunct| {
             Ok((Program::new([&conjunct.expr], &plan.parameters)?, conjunct.operands.clone()))
         });
         Ok(Self {
             conjuncts: conjuncts.collect::<Result<_>>()?,
+            is_exact,
             pause: 0,
-            may_pause: true,
+            may_pause: !is_exact,
             reservation: context.memory.overdraw(Purpose::Other, 0),
         })
     }
@@ -65,15 +78,21 @@ impl ComputedFilter {
                 column.declined = None;
             }
             let is_sparse = count < len / 2;
-            verdict.and(&match is_sparse {
+            let result = match is_sparse {
                 true => run_on_some(program, &columns, &verdict.passed)?,
                 false => program.run(&columns, len)?.swap_remove(0),
-            })?;
+            };
+            if self.is_exact
+                && result.declined.as_ref().is_some_and(|rows| rows.count_set_bits() > 0)
+            {
+                return Err(Error::bug("a filter that Spark does not apply has declined a row"));
+            }
+            verdict.and(&result)?;
         }
         self.reservation
             .resize(self.conjuncts.iter().map(|(program, _)| program.held_bytes() as u64).sum());
-        if self.may_pause && verdict.declined.count_set_bits() > len / 8 * 7 {
-            self.pause = PAUSED_WINDOWS;
+        if self.may_pause && verdict.is_mostly_declined() {
+            self.pause = PAUSED_BATCHES;
         }
         Ok(Some(&verdict.passed | &verdict.declined).filter(|kept| kept.count_set_bits() < len))
     }

@@ -5,6 +5,7 @@ mod assemble;
 mod batch_program;
 mod batch_size;
 mod computed_filter;
+mod evaluated_rows;
 mod partial_aggregate;
 mod ranking;
 mod row_filter;
@@ -12,9 +13,9 @@ mod row_group;
 mod scan;
 mod split;
 mod task;
-mod unsafe_rows;
 mod window;
 
+pub use evaluated_rows::EvaluatedRows;
 pub use partial_aggregate::PartialAggregate;
 pub use scan::Scan;
 pub use task::Task;

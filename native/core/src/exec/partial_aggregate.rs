@@ -13,11 +13,14 @@ use crate::base::error::{Error, Result};
 use crate::base::memory::{Account, Purpose, Reservation};
 use crate::base::metrics::Metrics;
 use crate::exec::batch_program::BatchProgram;
-use crate::exec::unsafe_rows;
+use crate::exec::evaluated_rows::EvaluatedRows;
 use crate::expr::aggregate::Aggregator;
-use crate::expr::{Vector, Verdict, choose};
+use crate::expr::{PAUSED_BATCHES, Vector, Verdict, choose};
 use crate::spec::AggregatePlan;
 use crate::types::literal::Literal;
+
+/// A filter can leave so few rows of a batch that they say nothing of the next.
+const LEAST_TELLING_ROWS: usize = 256;
 
 pub struct PartialAggregate {
     plan: AggregatePlan,
@@ -26,6 +29,8 @@ pub struct PartialAggregate {
     aggregator: Aggregator,
     /// A batch whose declined rows are with Catalyst.
     waiting: Option<(Verdict, Vec<Vector>)>,
+    /// The batches that it will still give back whole.
+    pause: usize,
     has_input: bool,
     metrics: Arc<Metrics>,
     memory: Arc<Account>,
@@ -50,6 +55,7 @@ impl PartialAggregate {
             plan,
             aggregator,
             waiting: None,
+            pause: 0,
             has_input: true,
             metrics,
             reservation: memory.overdraw(Purpose::Other, 0),
@@ -71,10 +77,17 @@ impl PartialAggregate {
             return Err(Error::bug("declined rows were not evaluated"));
         }
         self.memory.note_batch();
+        if self.pause > 0 {
+            self.pause -= 1;
+            return Ok(Some(batch.clone()));
+        }
         let (verdict, inputs) = self.program.run(batch)?;
         self.reservation.resize(self.program.program.held_bytes() as u64);
         if verdict.declined.count_set_bits() == 0 {
             return self.add(inputs, &verdict.passed).map(|()| None);
+        }
+        if verdict.is_mostly_declined() && batch.len() >= LEAST_TELLING_ROWS {
+            self.pause = PAUSED_BATCHES;
         }
         let declined = BooleanArray::new(verdict.declined.clone(), None);
         self.waiting = Some((verdict, inputs));
@@ -83,11 +96,11 @@ impl PartialAggregate {
 
     /// Takes Catalyst's inputs for the declined rows, or else for rows that it has not seen. They may
     /// come in parts, and the batch is added as far as they reach.
-    pub fn add_evaluated(&mut self, rows: &[u8]) -> Result<()> {
+    pub fn add_evaluated(&mut self, rows: &EvaluatedRows) -> Result<()> {
         self.memory.note_batch();
-        self.reservation.resize((self.program.program.held_bytes() + 3 * rows.len()) as u64);
+        self.reservation.resize((self.program.program.held_bytes() + rows.held_bytes()) as u64);
         let types = self.plan.aggregation.inputs.iter().map(|(_, data_type)| data_type);
-        let (passed, evaluated) = unsafe_rows::parse(rows, types)?;
+        let (passed, evaluated) = rows.vectors(types)?;
         let Some((verdict, mut inputs)) = self.waiting.take() else {
             return self.add(evaluated, &passed);
         };

@@ -31,6 +31,8 @@ pub struct Ranking {
     /// The windows that have changed the result, each with its best rank.
     contenders: Vec<(RowGroup, Range<usize>, Rank)>,
     contender_bytes: usize,
+    /// That have been ranked.
+    pub rows: usize,
     reservation: Reservation,
 }
 
@@ -62,6 +64,7 @@ impl Ranking {
             current: None,
             contenders: Vec::new(),
             contender_bytes: 0,
+            rows: 0,
             reservation: skipper.context.memory.overdraw(Purpose::Other, 0),
         })
     }
@@ -93,6 +96,7 @@ impl Ranking {
         else {
             return Ok(true);
         };
+        self.rows += batch.len();
         let (verdict, key) = self.program.run(&batch)?;
         let best = leaders.offer(top, &key[0], &verdict.passed)?;
         // Only Spark can tell whether a declined row wins.
@@ -134,11 +138,7 @@ fn open(
     if !reader.is_done()
         && let Some(prefetch) = prefetch
     {
-        let range_lists = skipper.plan.decoded_reads().map(|read| {
-            let range_lists = skipper.file.data_ranges(group, &read.request, reader.candidates());
-            range_lists.map_err(|error| error.in_column(&read.name))
-        });
-        prefetch.expect(STAGE, range_lists.collect::<Result<Vec<_>>>()?.concat());
+        prefetch.expect(STAGE, skipper.data_ranges(group, reader.candidates())?);
     }
     Ok(reader)
 }

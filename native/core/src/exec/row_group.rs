@@ -26,7 +26,7 @@ pub struct GroupReader {
     readers: Vec<Box<dyn ColumnReader>>,
     candidates: Ranges,
     filter: Option<RowFilter>,
-    computed: Option<ComputedFilter>,
+    computed: Vec<ComputedFilter>,
     /// Whether its rows have been counted when they were ranked.
     is_rereading: bool,
     /// Of the last batch.
@@ -46,8 +46,7 @@ impl GroupReader {
         let readers = plan.reads.iter().map(|read| open_column(file, group, read, false));
         let mut readers = readers.collect::<Result<Vec<_>>>()?;
         let filter = (!plan.conjuncts.is_empty()).then(|| RowFilter::new(&plan.conjuncts, context));
-        let computed =
-            (!plan.computed.is_empty()).then(|| ComputedFilter::new(plan, context)).transpose()?;
+        let computed = ComputedFilter::all_of(plan, context)?;
         let candidates = match winners {
             Some(winners) => winners.clone(),
             None => skipper.candidates(survey, &mut readers)?,
@@ -96,7 +95,7 @@ impl GroupReader {
         let Some(ahead) = self.candidates.inside(self.window.end..self.group.rows).next() else {
             return Ok(None);
         };
-        let is_filtered = self.filter.is_some() || self.computed.is_some();
+        let is_filtered = self.filter.is_some() || !self.computed.is_empty();
         let wanted = if is_filtered { usize::MAX } else { rows_wanted };
         let len = self.size.rows(&context.memory).min(wanted).min(ahead.len());
         let mut budget = BatchSize::budget(len, &context.memory);
@@ -118,7 +117,7 @@ impl GroupReader {
             Err(error) if *error.fault() == Fault::BatchOverflow => self.size.note_overflow(len),
             Err(error)
                 if error.is_about_rows()
-                    && self.computed.as_mut().is_some_and(ComputedFilter::stop_pausing) => {}
+                    && self.computed.iter_mut().any(ComputedFilter::stop_pausing) => {}
             Err(error) if error.is_about_rows() && self.has_unapplied_hints => {
                 self.has_unapplied_hints = false;
                 self.filter =
@@ -154,7 +153,7 @@ impl GroupReader {
         if let Some(filter) = &mut self.filter {
             kept = filter.apply(&mut window, kept)?;
         }
-        if let Some(computed) = &mut self.computed {
+        for computed in &mut self.computed {
             kept = computed.apply(&mut window, kept)?;
         }
         let survivors = window.survivors(kept);

@@ -48,6 +48,8 @@ pub struct SplitReader {
     /// The first pass of a top-N. It leaves the rows to read, by row group.
     ranking: Option<Ranking>,
     winners: BTreeMap<usize, Ranges>,
+    /// The rows that it has ranked, less those that have been returned.
+    losers: usize,
     /// Held back while the aggregates of the rows before it are returned, because Spark keeps
     /// those rows when it skips the rest of a corrupt file.
     failure: Option<Error>,
@@ -100,6 +102,7 @@ impl SplitReader {
             aggregator,
             ranking,
             winners: BTreeMap::new(),
+            losers: 0,
             failure: None,
             reservation: context.memory.overdraw(Purpose::Other, bytes as u64),
         })
@@ -147,7 +150,11 @@ impl SplitReader {
                 self.current = None;
                 match self.enter_next_group()? {
                     Some(survey) => self.current = self.open_group(&survey)?,
-                    None => return Ok(self.aggregating(Aggregator::flush)?.flatten()),
+                    None => {
+                        let losers = std::mem::take(&mut self.losers);
+                        self.context.metrics.add(Metric::RowsDroppedByTop, losers as u64);
+                        return Ok(self.aggregating(Aggregator::flush)?.flatten());
+                    }
                 }
                 continue;
             };
@@ -163,6 +170,7 @@ impl SplitReader {
                 || batch.as_struct().columns().iter().map(|column| Vector::of(column)).collect();
             if self.aggregating(|aggregator| aggregator.add(inputs(), batch.len()))?.is_none() {
                 self.rows_wanted = self.rows_wanted.saturating_sub(batch.len());
+                self.losers = self.losers.saturating_sub(batch.len());
                 return Ok(Some(batch));
             }
         }
@@ -194,7 +202,7 @@ impl SplitReader {
         if let Some((expr, key)) = leaders.reaching_bound(top).zip(self.plan.sort_key.take()) {
             self.plan.computed.push(Computed { expr, ..key });
         }
-        self.ranking = None;
+        (self.losers, self.ranking) = (ranking.rows, None);
         Ok(())
     }
 
@@ -240,7 +248,9 @@ impl SplitReader {
     }
 
     fn results_in_footer(&self, group: RowGroup) -> Result<Option<Vec<Literal>>> {
-        let keeps_all = self.plan.conjuncts.is_empty() && self.selection.is_none();
+        let keeps_all = self.plan.conjuncts.is_empty()
+            && self.plan.exact.is_empty()
+            && self.selection.is_none();
         match &self.context.plan.output {
             Output::Aggregates(aggregation) if keeps_all => {
                 let settings = &self.context.plan.settings;
@@ -289,11 +299,7 @@ impl SplitReader {
     }
 
     fn expect_rows(&self, prefetch: &dyn Prefetch, group: RowGroup, rows: &Ranges) -> Result<()> {
-        let range_lists = self.plan.reads.iter().map(|read| {
-            let range_lists = self.file.data_ranges(group, &read.request, rows);
-            range_lists.map_err(|error| error.in_column(&read.name))
-        });
-        prefetch.expect(group.index, range_lists.collect::<Result<Vec<_>>>()?.concat());
+        prefetch.expect(group.index, self.skipper().data_ranges(group, rows)?);
         Ok(())
     }
 }

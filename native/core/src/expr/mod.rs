@@ -19,7 +19,7 @@ use crate::types::schema::{ColumnPath, DataType};
 pub use condition::{Condition, Possible, Text, constant};
 pub use filter::{ColumnTest, Filter};
 pub use kernels::logic::choose;
-pub use program::{Program, Verdict};
+pub use program::{PAUSED_BATCHES, Program, Verdict};
 pub use vector::{Values, Vector};
 
 /// A predicate whose tests compare columns with literals can be run as a [`Filter`], which metadata
@@ -73,6 +73,17 @@ impl Expr {
             Some(condition) => condition.negated(),
         };
         bind(column.path()?, ColumnTest { condition, passes_null: on_null == Some(wanted) })
+    }
+
+    /// Whether [`Self::where_is`] takes it.
+    pub fn only_tests_columns(&self) -> bool {
+        match (self, &self.children()[..]) {
+            (Self::And(_) | Self::Or(_) | Self::Not(_), parts) => {
+                parts.iter().all(|part| part.only_tests_columns())
+            }
+            (Self::Call(..), _) => false,
+            (_, operands) => matches!(operands, [Self::Column(_)]),
+        }
     }
 
     /// The operand, what the test gives for a value, and what it gives for NULL. None is NULL.

@@ -14,6 +14,8 @@ use crate::types::schema::{ColumnPath, DataType};
 
 /// A larger dictionary's results would take more memory than several batches.
 const MOST_ENTRIES: usize = 1 << 17;
+/// After a batch that was mostly declined, so many are left to Spark without a try.
+pub const PAUSED_BATCHES: usize = 31;
 
 pub struct Program {
     /// What [`Self::run`] takes, in order.
@@ -256,6 +258,10 @@ impl Verdict {
         self.evaluating(conjunct);
         self.passed = &self.passed & &conjunct.is_true()?;
         Ok(())
+    }
+
+    pub fn is_mostly_declined(&self) -> bool {
+        8 * self.declined.count_set_bits() > 7 * self.declined.len()
     }
 
     /// For a vector that Spark evaluates in the rows that have passed.

@@ -148,6 +148,15 @@ impl Skipper<'_> {
         Ok(range_lists)
     }
 
+    /// What decoding these rows will fetch.
+    pub fn data_ranges(&self, group: RowGroup, rows: &Ranges) -> Result<Vec<ByteRanges>> {
+        let range_lists = self.plan.decoded_reads().map(|read| {
+            let range_lists = self.file.data_ranges(group, &read.request, rows);
+            range_lists.map_err(|error| error.in_column(&read.name))
+        });
+        Ok(range_lists.collect::<Result<Vec<_>>>()?.concat())
+    }
+
     fn may_skip_more_than_spark(&self) -> bool {
         self.file.is_trusted() && !self.context.plan.settings.skips_only_as_spark
     }

@@ -27,7 +27,7 @@ pub use storage::{RetryPolicy, StorageSettings};
 pub struct ScanPlan {
     /// The pruned columns, with the fields that only the filters and aggregates use.
     pub inputs: Vec<Field>,
-    /// A row is kept if all are true.
+    /// A row is kept if all are true. No kernel in them may decline a row.
     #[serde(default)]
     pub filters: Vec<Expr>,
     /// Further conjuncts, in Spark's order. Spark applies them again, so a row that they decline is kept.

@@ -4,6 +4,7 @@ use arrow_array::{Array, BinaryViewArray};
 use memchr::memmem::Finder;
 use serde::Deserialize;
 
+use super::text::starts_character;
 use super::{Outcome, each_row};
 use crate::base::bits::mask;
 use crate::expr::vector::Values;
@@ -46,10 +47,6 @@ impl Pattern {
         }
         Some(())
     }
-}
-
-fn starts_character(byte: &u8) -> bool {
-    *byte as i8 >= -0x40
 }
 
 fn without_first_character(text: &[u8]) -> Option<&[u8]> {

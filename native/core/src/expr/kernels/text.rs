@@ -19,6 +19,10 @@ pub(super) fn length(texts: &BinaryViewArray) -> Outcome {
     integers(texts.len(), |row| characters(texts.value(row)).map(|count| count as i64))
 }
 
+pub(super) fn starts_character(byte: &u8) -> bool {
+    *byte as i8 >= -0x40
+}
+
 #[inline]
 fn characters(text: &[u8]) -> Option<usize> {
     if text.is_ascii() {
@@ -39,7 +43,7 @@ pub(super) fn substring(texts: &BinaryViewArray, position: i32, length: i32) -> 
         let place = |character: i64| match character.clamp(0, count) as usize {
             character if count as usize == text.len() => character,
             character => {
-                let mut starts = (0..text.len()).filter(|at| text[*at] as i8 >= -0x40);
+                let mut starts = (0..text.len()).filter(|at| starts_character(&text[*at]));
                 starts.nth(character).unwrap_or(text.len())
             }
         };

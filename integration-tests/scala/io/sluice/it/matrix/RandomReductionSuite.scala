@@ -30,7 +30,7 @@ class RandomReductionSuite extends SluiceSuite {
         val conjuncts = Seq.fill(random.between(1, 3))(random.condition(random.between(1, 2)))
         s"select id, p from t where ${conjuncts.mkString(" and ")}"
       },
-      answer => answer.scannedRows < 2 * Rows || answer.rows.size > Rows),
+      answer => answer.scannedRows - answer.rows.size < Rows / 2),
     (
       "aggregates",
       random => {
@@ -43,7 +43,7 @@ class RandomReductionSuite extends SluiceSuite {
           if (keys.isEmpty) "" else keys.indices.map(_ + 1).mkString("group by ", ", ", "")
         s"select ${columns.mkString(", ")} from t $filter $groups"
       },
-      _.isAggregatedNatively),
+      answer => answer.isAggregatedNatively && answer.scannedRows < Rows),
     (
       "orders",
       random => {
@@ -52,7 +52,8 @@ class RandomReductionSuite extends SluiceSuite {
         val filter = random.oneOf("", s"where ${random.condition(1)}")
         s"select id, p, u from t $filter order by $key $order, id, p limit ${random.between(1, 9)}"
       },
-      _.plan.toString.matches("(?s).*top \\d+ by.*")))
+      answer =>
+        answer.plan.toString.matches("(?s).*top \\d+ by.*") && answer.scannedRows < 2 * Rows))
 
   for ((kind, query, isReduced) <- kinds; isAnsi <- Seq(false, true))
     test(s"$kind with ANSI mode $isAnsi") {

@@ -1,5 +1,6 @@
 package io.sluice.it.matrix
 
+import org.apache.spark.sluice.StageCounters
 import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.functions.{desc, expr}
 
@@ -44,6 +45,32 @@ class ReductionSuite extends SluiceSuite {
     }
   }
 
+  test("a condition that no kernel declines leaves Spark's Filter") {
+    for (condition <- Seq(
+        "name < body",
+        "body not like '%1%2%3%'",
+        "name like 'U%4%2' or mood >= name or k in (1, null)")) {
+      assert(!checked(s"select id from t where $condition").hasFilter, condition)
+      for (query <- Seq("count(*)", "max(id)"))
+        check(_.load(logs).where(condition).selectExpr(query))
+      checkTakeover(over(logs, s"select id from t where $condition order by x limit 3"))
+    }
+    assert(checked("select id from t where mood like '_rger'").hasFilter)
+    withConf("spark.sluice.disable" -> "expressions")(
+      assert(checked("select id from t where name < body").hasFilter))
+  }
+
+  test("rows that never reach Spark still count as the stage's input") {
+    for (sql <- Seq(
+        "select id from t where id % 100 = k",
+        "select lower(mood), sum(x) from t group by 1",
+        "select body from t where id % 2 = 0 order by id % 1000, id limit 5")) {
+      val (_, counters) =
+        StageCounters.during(spark.sparkContext)(withTakeover(over(logs, sql).collect()))
+      assert(counters("internal.metrics.input.recordsRead") == Rows, sql)
+    }
+  }
+
   test("a conjunct guards the later ones, and not the earlier") {
     withConf(Ansi) {
       checked("select id from t where k <> 0 and id / k > 50000")
@@ -69,6 +96,33 @@ class ReductionSuite extends SluiceSuite {
 
   test("only the declined rows go to Catalyst, and doubles are still added in order") {
     assert(aggregated("select lower(mood), sum(x) from t group by 1").scannedRows == Rows / 1000)
+  }
+
+  test("declined rows keep their values of every type, with and without generated code") {
+    val values = Seq(
+      "tinyint(k - 3)",
+      "smallint(-k)",
+      "-k",
+      "float(x)",
+      "k > 2",
+      "nothing",
+      "cast(-id as decimal(9, 2))",
+      "cast(-id as decimal(30, 2))")
+    for (mode <- Seq("CODEGEN_ONLY", "NO_CODEGEN"))
+      withConf("spark.sql.codegen.factoryMode" -> mode) {
+        val sql = values
+          .map(value => s"min($value)")
+          .mkString("select lower(mood), ", ", ", " from t where id % 3 > 0 group by 1")
+        assert(aggregated(sql).scannedRows == Rows / 1500)
+      }
+  }
+
+  test("a run of declined batches goes to Catalyst whole, and in order") {
+    val path = write(
+      "select concat(if(id between 5000 and 15000, 'É', 'E'), id % 9) s, 1 / (id + 1) x, id from range(0, 200000, 1, 1)")
+    val evaluated =
+      aggregated("select lower(s), sum(x) from t where id % 10 > 0 group by 1", path).scannedRows
+    assert(evaluated > 20000 && evaluated < 180000)
   }
 
   test("outside ANSI mode, integers wrap and a zero divisor gives NULL without Catalyst") {

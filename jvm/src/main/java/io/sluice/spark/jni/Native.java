@@ -38,7 +38,8 @@ public final class Native {
   /** As {@link #nextBatch}, but the batch has only the rows that the aggregate declines. */
   public static native long feed(long scan, long aggregate) throws NativeFailure;
 
-  public static native void addEvaluated(long aggregate, byte[] rows, int length)
+  public static native void addEvaluated(
+      long aggregate, long[] words, byte[] nulls, int cellCount, byte[] bytes, int byteCount)
       throws NativeFailure;
 
   public static native void endInput(long aggregate) throws NativeFailure;

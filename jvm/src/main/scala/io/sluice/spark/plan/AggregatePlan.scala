@@ -44,12 +44,10 @@ private[spark] final class AggregatePlan(
           .plain(scan.outputSchema(scanOutput.indexOf(column)).copy(name = column.name))
           .encoded),
       "filters" -> conjuncts,
-      "aggregation" -> Json.obj(
-        "inputs" -> values.zip(inputs).map { case (value, input) =>
-          Seq(value, FieldType.of(input.dataType).encoded)
-        },
-        "groups" -> groups.map(inputs.indexOf(_)),
-        "functions" -> functions.map(_.encoded(inputs.indexOf(_)))),
+      "aggregation" -> Aggregates.aggregation(
+        values.zip(inputs.map(_.dataType)),
+        groups.map(inputs.indexOf(_)),
+        functions.map(_.encoded(inputs.indexOf(_)))),
       "storage" -> storage)
     def result(subquery: ScalarSubquery) = Literal(subquery.eval(EmptyRow), subquery.dataType)
     def bound(expression: Expression) = BindReferences.bindReference(

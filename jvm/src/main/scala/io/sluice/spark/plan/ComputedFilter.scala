@@ -1,7 +1,6 @@
 package io.sluice.spark.plan
 
 import org.apache.spark.sql.catalyst.expressions._
-
 import org.apache.spark.sql.types._
 
 /**
@@ -25,8 +24,10 @@ private[spark] object ComputedFilter {
       some.filter(Expr.isSmall).flatMap(Parameter.subqueriesIn).flatMap(Parameter.idOf).distinct
     def isNative(conjunct: Expression) =
       Expr.computed(conjunct, stored, subqueriesIn(Seq(conjunct))).nonEmpty
-    val usable =
-      conjuncts.takeWhile(next => !mayFail(next, isAnsi) || isNative(next)).filter(isNative)
+    val usable = conjuncts
+      .map(conjunct => (conjunct, isNative(conjunct)))
+      .takeWhile { case (conjunct, isNative) => isNative || !mayFail(conjunct, isAnsi) }
+      .collect { case (conjunct, true) => conjunct }
     val subqueries = subqueriesIn(usable)
     ComputedFilter(usable.flatMap(Expr.computed(_, stored, subqueries)), subqueries)
   }

@@ -2,7 +2,6 @@ package io.sluice.spark.plan
 
 import com.fasterxml.jackson.databind.util.RawValue
 import org.apache.spark.sql.catalyst.expressions._
-
 import org.apache.spark.sql.types._
 
 import io.sluice.spark.jni.Json
@@ -52,6 +51,11 @@ private[spark] object Expr {
       encoded <- kernels.encode(named)
     } yield new Expr(named, Json.text(encoded))
   }
+
+  /** None unless no kernel declines any row of the condition, so that Spark need not apply it. */
+  def total(condition: Expression, columns: Seq[Attribute]): Option[Expr] =
+    computed(condition, columns, Nil).filter(expr =>
+      expr.columns.nonEmpty && Kernels.neverDecline(expr.catalyst))
 
   /** A query may spell a name in another case than the schema does. None if it has other columns. */
   def withNamesOf(

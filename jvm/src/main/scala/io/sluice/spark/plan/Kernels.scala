@@ -97,6 +97,17 @@ private[plan] object Kernels {
   def constant(value: Any, dataType: DataType): Any =
     Json.obj("constant" -> Seq(Literals.encode(value, dataType), FieldType.of(dataType).encoded))
 
+  /** For an expression that has been encoded. It may be false of one that is never declined. */
+  def neverDecline(expression: Expression): Boolean = expression match {
+    case ColumnPath(_) => !DecimalType.isByteArrayDecimalType(expression.dataType)
+    case Like(value, pattern, _) =>
+      neverDecline(value) && pattern.toString.forall(letter => letter < 128 && letter != '_')
+    case _: Literal | _: And | _: Or | _: Not | _: IsNull | _: IsNotNull | _: BinaryComparison |
+        _: In | _: InSet | _: StringPredicate =>
+      expression.children.forall(neverDecline)
+    case _ => false
+  }
+
   private def isNull(expression: Expression) = expression match {
     case Literal(null, _) => true
     case _ => false

@@ -26,7 +26,6 @@ private[spark] sealed trait RowOutput extends Output {
     Seq.fill(scan.columns.size + scan.metadata.size)(None) ++ scan.partitions.indices.map(Some(_))
 
   override def dataPaths: Seq[Seq[String]] = Nil
-
 }
 
 private[spark] case object Rows extends RowOutput {
@@ -109,16 +108,14 @@ private[spark] final case class Aggregates(
   override def encoded: Any = {
     val keys = groups.filterNot(_.isPartition)
     val positions = Iterator.from(keys.size)
-    Json.obj(
-      "aggregates" -> Json.obj(
-        "inputs" -> (keys ++ functions.flatMap(_.input)).map(input =>
-          Seq(Json.obj("column" -> input.path), FieldType.of(input.dataType).encoded)),
-        "groups" -> keys.indices,
-        "functions" -> functions.toVector.map {
-          case Aggregates.Call(_, None) => "countRows"
-          case Aggregates.Call("sum", _) => Json.obj("sumInParts" -> positions.next())
-          case Aggregates.Call(function, _) => Json.obj(function -> positions.next())
-        }))
+    val inputs = (keys ++ functions.flatMap(_.input)).map(input =>
+      Json.obj("column" -> input.path) -> input.dataType)
+    val calls = functions.toVector.map {
+      case Aggregates.Call(_, None) => "countRows"
+      case Aggregates.Call("sum", _) => Json.obj("sumInParts" -> positions.next())
+      case Aggregates.Call(function, _) => Json.obj(function -> positions.next())
+    }
+    Json.obj("aggregates" -> Aggregates.aggregation(inputs, keys.indices, calls))
   }
 
   override def toString: String =
@@ -126,6 +123,16 @@ private[spark] final case class Aggregates(
 }
 
 private[spark] object Aggregates {
+
+  /** The native library's `Aggregation`. Groups and functions name their inputs by position. */
+  def aggregation(inputs: Seq[(Any, DataType)], groups: Seq[Int], functions: Seq[Any]): Any =
+    Json.obj(
+      "inputs" -> inputs.map { case (value, dataType) =>
+        Seq(value, FieldType.of(dataType).encoded)
+      },
+      "groups" -> groups,
+      "functions" -> functions)
+
   final case class Input(path: Seq[String], dataType: DataType, isPartition: Boolean) {
     def name: String = path.mkString(".")
   }

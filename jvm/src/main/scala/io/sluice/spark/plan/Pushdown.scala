@@ -46,8 +46,11 @@ private[spark] object Pushdown {
       stored: Seq[Attribute],
       skipBy: Seq[Expression],
       mayDropRows: Boolean,
-      isAnsi: Boolean): SplitFilter = {
-    def exact(shallow: Expression) = Expr.withNamesOf(stored, shallow).flatMap(Expr.predicate)
+      conf: SQLConf): SplitFilter = {
+    val (isAnsi, hasKernels) = (conf.ansiEnabled, new Optimizations(conf).expressions)
+    def test(shallow: Expression) = Expr.withNamesOf(stored, shallow).flatMap(Expr.predicate)
+    def exact(shallow: Expression) =
+      test(shallow).orElse(if (hasKernels) Expr.total(shallow, stored) else None)
     // With rand() among them, the answer depends on which rows each conjunct meets, and in what order.
     val pushes = mayDropRows && conjuncts.forall(_.deterministic)
     // A conjunct that comes after one that may fail must not hide that one's error.
@@ -59,7 +62,7 @@ private[spark] object Pushdown {
       val isEarly = early.forall(_.exists(_ eq conjunct))
       if (pushes && isEarly) Conditions.balanced(conjunct).flatMap(exact) else None
     }
-    val hints = skipBy.flatMap(Conditions.balanced(_)).flatMap(exact)
+    val hints = skipBy.flatMap(Conditions.balanced(_)).flatMap(test)
     val residual = conjuncts.zip(pushed).collect { case (conjunct, None) => conjunct }
     SplitFilter(pushed.flatten, residual, hints)
   }
@@ -77,13 +80,10 @@ private[spark] object Pushdown {
       required: ScanSchema,
       filter: SplitFilter,
       output: Output = Rows,
-      limit: Option[Int] = None,
-      computed: ComputedFilter = ComputedFilter()): ScanPlan = {
+      limit: Option[Int] = None): ScanPlan = {
     val schema = required.alsoReading(output.dataPaths ++ filter.pushed.flatMap(_.columns))
     Placeholders.refuse(schema.valuesRead, schema.table, replaced.conf.resolver)
-    orLeftToSpark(
-      replaced,
-      ScanPlan(schema, filter.pushed, filter.hints, output, limit, _, computed)) {
+    orLeftToSpark(replaced, ScanPlan(schema, filter.pushed, filter.hints, output, limit, _)) {
       val dialect = replaced.dialect(schema)
       ScanPlan.Native(schema.inputs(replaced.fields(schema.fileSchema)), dialect, replaced.settings)
     }

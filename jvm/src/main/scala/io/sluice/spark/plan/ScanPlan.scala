@@ -19,7 +19,7 @@ private[spark] final case class ScanPlan(
     output: Output,
     limit: Option[Int],
     @transient native: Either[String, ScanPlan.Native],
-    @transient computed: ComputedFilter,
+    @transient computed: ComputedFilter = ComputedFilter(),
     parameters: Parameters = new Parameters) {
 
   // `native` and `computed` stay on the driver. These three are what tasks need of them.
@@ -64,9 +64,11 @@ private[spark] final case class ScanPlan(
       limit))
 
   /** For EXPLAIN, after the reader's name. */
-  def reducing: String =
-    (if (allFilters.isEmpty) "" else allFilters.mkString(", filtering [", ", ", "]")) + top.fold(
-      "")(", " + _)
+  def reducing: String = {
+    val filtering =
+      if (allFilters.isEmpty) None else Some(allFilters.mkString("filtering [", ", ", "]"))
+    (filtering ++ top).map(", " + _).mkString
+  }
 
   /** For EXPLAIN. */
   def allFilters: Seq[Expr] = filters ++ computed.conjuncts

@@ -1,19 +1,10 @@
 package io.sluice.spark.read
 
-import java.nio.{ByteBuffer, ByteOrder}
-
-import scala.collection.JavaConverters._
 import scala.util.control.NonFatal
 
 import org.apache.spark.SparkEnv
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{
-  Coalesce,
-  Literal,
-  Predicate,
-  UnsafeProjection,
-  UnsafeRow
-}
+import org.apache.spark.sql.catalyst.expressions.{Coalesce, Literal, MutableProjection, Predicate}
 import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
 
@@ -35,8 +26,10 @@ private[spark] final class NativeAggregate(
 
   private val result = new ColumnarBatch(task.columns.map(vectors(_)).toArray[ColumnVector])
   private var hasInput = true
-  private var unevaluated: Iterator[InternalRow] = Iterator.empty
-  private val evaluated = new NativeAggregate.Rows
+
+  /** For Catalyst, which has come as far as `nextRow`. */
+  private var declined: ColumnarBatch = _
+  private var nextRow, declinedRows = 0
 
   // Most tasks never need these compiled. Spark's Filter stops at a conjunct that is NULL.
   private lazy val keeps =
@@ -44,7 +37,8 @@ private[spark] final class NativeAggregate(
       Conditions
         .all(task.filters.map(filter => Coalesce(Seq(filter, Literal(false)))))
         .getOrElse(Literal(true)))
-  private lazy val project = UnsafeProjection.create(task.inputs)
+  private lazy val evaluated = new EvaluatedRows(task.inputs.map(_.dataType).toArray)
+  private lazy val project = MutableProjection.create(task.inputs).target(evaluated)
 
   /** Spark's partial rows. Each batch is valid until the next is asked for. */
   def batches: Iterator[ColumnarBatch] =
@@ -60,7 +54,7 @@ private[spark] final class NativeAggregate(
   private def nextResult(): Boolean = {
     var rows = ready()
     while (rows.isEmpty && hasInput) {
-      if (unevaluated.hasNext) evaluateSome() else pull()
+      if (nextRow < declinedRows) evaluateSome() else pull()
       rows = ready()
     }
     rows.foreach(result.setNumRows)
@@ -73,9 +67,10 @@ private[spark] final class NativeAggregate(
     try {
       hasInput = scanned.hasNext
       if (hasInput) {
-        val batch = scanned.next()
-        onEvaluated(batch.numRows)
-        unevaluated = batch.rowIterator.asScala
+        declined = scanned.next()
+        nextRow = 0
+        declinedRows = declined.numRows
+        onEvaluated(declinedRows)
       } else call(Native.endInput)
     } finally NativeAggregate.fed.remove()
   }
@@ -90,14 +85,8 @@ private[spark] final class NativeAggregate(
 
   /** A sum may overflow in the rows before one that fails, and Spark would raise that first. */
   private def evaluateSome(): Unit = {
-    def add() = call(Native.addEvaluated(_, evaluated.bytes.array, evaluated.bytes.position()))
-    evaluated.clear()
-    try
-      while (unevaluated.hasNext && !evaluated.isFull) {
-        val row = unevaluated.next()
-        if (task.filters.isEmpty || keeps.eval(row)) evaluated.add(project(row))
-        else evaluated.addDropped()
-      }
+    def add() = call(evaluated.sendTo)
+    try evaluateUntilFull()
     catch {
       case NonFatal(failure) =>
         add()
@@ -105,6 +94,19 @@ private[spark] final class NativeAggregate(
         throw failure
     }
     add()
+  }
+
+  private def evaluateUntilFull(): Unit = {
+    val (isFiltered, project, evaluated) = (task.filters.nonEmpty, this.project, this.evaluated)
+    while (nextRow < declinedRows && !evaluated.isFull) {
+      val row = declined.getRow(nextRow)
+      nextRow += 1
+      if (isFiltered && !keeps.eval(row)) evaluated.drop()
+      else {
+        project(row)
+        evaluated.keep()
+      }
+    }
   }
 
   private def reads(schema: StructType) = schema == task.scanSchema
@@ -126,29 +128,5 @@ private[spark] object NativeAggregate {
     val cores = localCores.getOrElse(
       conf.getInt("spark.executor.cores", Runtime.getRuntime.availableProcessors))
     (cores / conf.getDouble("spark.task.cpus", 1)).toInt
-  }
-
-  /** In the form of the native library's `unsafe_rows`. */
-  private final class Rows {
-    var bytes: ByteBuffer = ByteBuffer.allocate(0)
-
-    def clear(): Unit = (bytes: java.nio.Buffer).clear(): Unit
-
-    def isFull: Boolean = bytes.position() > (1 << 20)
-
-    def add(row: UnsafeRow): Unit =
-      row.writeTo(withRoom(row.getSizeInBytes).putInt(row.getSizeInBytes))
-
-    def addDropped(): Unit = withRoom(0).putInt(-1): Unit
-
-    private def withRoom(rowBytes: Int) = {
-      val used = bytes.position()
-      if (bytes.remaining < rowBytes + 4)
-        bytes = ByteBuffer
-          .allocate(2 * used + rowBytes + 4)
-          .order(ByteOrder.LITTLE_ENDIAN)
-          .put(bytes.array, 0, used)
-      bytes
-    }
   }
 }

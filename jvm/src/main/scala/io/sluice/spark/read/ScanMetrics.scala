@@ -18,10 +18,9 @@ private[spark] object ScanMetrics {
   // Positions among the native library's counters.
   private[read] val BytesRead: Int = 0
   private[read] lazy val deletedRows: Int = Library.metricLabels.indexOf(DeletedRows)
-  private[read] lazy val filteredRows: Int =
-    Library.metricLabels.indexOf("rows dropped by the filter")
-  private[read] lazy val aggregatedRows: Int =
-    Library.metricLabels.indexOf("rows aggregated natively")
+  private[read] lazy val reducedRows: Seq[Int] =
+    Seq("rows dropped by the filter", "rows dropped by top-N", "rows aggregated natively").map(
+      Library.metricLabels.indexOf(_))
   lazy val peakMemory: Int = Library.metricLabels.indexOf(PeakMemory)
 
   /** For a V2 scan, which shows them in the SQL tab. */

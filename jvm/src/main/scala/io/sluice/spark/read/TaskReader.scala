@@ -136,8 +136,7 @@ private[spark] final class TaskReader(
       val rows = native.nextBatch(aggregate)
       batch.setNumRows(rows.getOrElse(0))
       val deleted = if (plan.returnsDeletedRows) native.counter(ScanMetrics.deletedRows) else 0L
-      val dropped = native.counter(ScanMetrics.filteredRows) + native.counter(
-        ScanMetrics.aggregatedRows) + deleted
+      val dropped = ScanMetrics.reducedRows.map(native.counter).sum + deleted
       countDropped(dropped - droppedNatively)
       droppedNatively = dropped
       rows.nonEmpty
@@ -151,6 +150,5 @@ private[spark] final class TaskReader(
 }
 
 private object TaskReader {
-
   private val MostFilesAhead = 32
 }

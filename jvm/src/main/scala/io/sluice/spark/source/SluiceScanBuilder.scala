@@ -49,7 +49,7 @@ private[source] final class SluiceScanBuilder(
       tested,
       skipBy = conjuncts.filter(_.deterministic).flatMap(Conditions.impliedFor(_, tested)),
       mayDropRows,
-      conf.ansiEnabled)
+      conf)
     if (mayDropRows)
       computed = Pushdown.computed(ComputedFilter.inSparksOrder(filter.residual), tested, conf)
     if (feedsJoin(filters)) filters else filter.residual
@@ -97,7 +97,7 @@ private[source] final class SluiceScanBuilder(
         val (columns, metadata) = readDataSchema().partition(field => names(field.name))
         val schema =
           ScanSchema(dataSchema, StructType(columns), metadata.headOption, readPartitionSchema())
-        Pushdown.plan(reader, schema, filter, Rows, limit, computed)
+        Pushdown.plan(reader, schema, filter, Rows, limit).withComputed(computed)
     }
     new SluiceScan(reader, plan, fileIndex, partitionFilters, dataFilters)
   }

@@ -15,7 +15,7 @@ private[takeover] final case class FilterAbove(conjuncts: Seq[Expression], neede
       stored: Seq[Attribute],
       skipBy: Seq[Expression]): Either[String, (ScanPlan, Seq[Expression])] = {
     val mayDropRows = new Optimizations(SQLConf.get).filters
-    val filter = Pushdown.split(conjuncts, stored, skipBy, mayDropRows, SQLConf.get.ansiEnabled)
+    val filter = Pushdown.split(conjuncts, stored, skipBy, mayDropRows, SQLConf.get)
     val stillUsed = needed ++ AttributeSet(filter.residual)
     val unused = stored.filter(column => column.nullable && !stillUsed.contains(column))
     val plan = Pushdown.plan(replaced, schema.copy(unused = unused.map(_.name).toSet), filter)

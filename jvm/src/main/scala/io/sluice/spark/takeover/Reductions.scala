@@ -25,7 +25,7 @@ private[takeover] final class Reductions(conf: SQLConf) {
 
   /** It is applied from the leaves up. */
   val rule: PartialFunction[SparkPlan, SparkPlan] = {
-    case filter @ FilterExec(_, _) => withComputedFilter(filter).getOrElse(filter)
+    case filter: FilterExec => withComputedFilter(filter).getOrElse(filter)
     case top: TakeOrderedAndProjectExec => withTop(top).getOrElse(top)
     case hash: HashAggregateExec => replaced(hash, hash.child).getOrElse(hash)
     case sorted: SortAggregateExec if sorted.groupingExpressions.isEmpty =>
