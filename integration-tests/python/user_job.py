@@ -4,6 +4,7 @@ Arguments: a scratch directory, and the steps to run.
 """
 
 import sys
+import time
 
 from pyspark.sql import SparkSession
 from pyspark.sql.functions import pandas_udf, udf
@@ -79,6 +80,21 @@ def reopen():
     check("ours")
     check("hives")
     check("hives_orc")
+
+
+def joins():
+    """Run on two executors. One is killed once the shuffles are written, so they are run again."""
+    spark.conf.set("spark.sql.autoBroadcastJoinThreshold", -1)
+    spark.conf.set("spark.sql.files.maxPartitionBytes", "100k")
+    query = "select a.id, b.s.a[0] from {0} a join {0} b on a.id = b.id where b.id % 1000 = 7"
+    frame = spark.sql(query.format(f"parquet.`{PATH}`"))
+    rows = frame.rdd
+    assert "in keys(id)" in frame._jdf.queryExecution().executedPlan().toString()
+    context = spark.sparkContext._jsc.sc()
+    assert context.killExecutor("0")
+    while context.getExecutorIds().contains("0"):
+        time.sleep(0.1)
+    assert sorted(map(tuple, rows.collect())) == [(n, str(n)) for n in range(7, 100000, 1000)]
 
 
 def unloadable():

@@ -26,3 +26,4 @@ mod prune;
 mod exec;
 
 pub use exec::{EvaluatedRows, PartialAggregate, Scan, Task};
+pub use expr::KeySetHeader;

@@ -100,6 +100,35 @@ pub extern "system" fn Java_io_sluice_spark_jni_Native_trust<'local>(
 }
 
 #[unsafe(no_mangle)]
+pub extern "system" fn Java_io_sluice_spark_jni_Native_addJoinFilter<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    mut handle: Handle,
+    column: JByteArray<'local>,
+    header: JByteArray<'local>,
+    words: JLongArray<'local>,
+) -> jboolean {
+    guarded(env, |env| {
+        let column = from_json(&env.convert_byte_array(&column)?)?;
+        let header = from_json(&env.convert_byte_array(&header)?)?;
+        let fill = |bits: &mut [i64]| Ok(words.get_region(env, 0, bits)?);
+        handle.producer().task()?.scan.add_join_filter(column, &header, fill)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn Java_io_sluice_spark_jni_Native_takeJoinDrops<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    mut handle: Handle,
+    rows: JLongArray<'local>,
+) {
+    guarded(env, |env| {
+        Ok(rows.set_region(env, 0, &handle.producer().task()?.scan.take_join_drops())?)
+    })
+}
+
+#[unsafe(no_mangle)]
 pub extern "system" fn Java_io_sluice_spark_jni_Native_queueSplit<'local>(
     env: EnvUnowned<'local>,
     _: JClass<'local>,

@@ -25,6 +25,8 @@ const WAIT_CHECK_PERIOD: Duration = Duration::from_millis(5);
 const MOST_WAIT: Duration = Duration::from_secs(30);
 
 static HELD: AtomicU64 = AtomicU64::new(0);
+/// The part of it that is no one task's.
+static SHARED: AtomicU64 = AtomicU64::new(0);
 static ACCOUNTS: AtomicU64 = AtomicU64::new(0);
 static WAITERS: Mutex<Waiters> = Mutex::new(Waiters { accounts: Vec::new(), waiting: Vec::new() });
 
@@ -130,7 +132,7 @@ impl Account {
     }
 
     fn share(&self) -> u64 {
-        self.limit / ACCOUNTS.load(Relaxed).max(1)
+        (self.limit - SHARED.load(Relaxed).min(self.limit / 2)) / ACCOUNTS.load(Relaxed).max(1)
     }
 
     fn has_room(&self, bytes: u64) -> bool {
@@ -175,6 +177,15 @@ impl Account {
         self.has_room(bytes).then(|| self.overdraw(purpose, bytes))
     }
 
+    /// For bytes that several tasks use. If they can do without, all such may take a quarter of the limit.
+    pub fn reserve_shared(&self, bytes: u64, is_optional: bool) -> Option<SharedReservation> {
+        let grown =
+            |shared| Some(shared + bytes).filter(|total| !is_optional || *total <= self.limit / 4);
+        SHARED.fetch_update(Relaxed, Relaxed, grown).ok()?;
+        HELD.fetch_add(bytes, Relaxed);
+        Some(SharedReservation(bytes))
+    }
+
     /// For bytes without which the task cannot go on.
     pub fn overdraw(self: &Arc<Self>, purpose: Purpose, bytes: u64) -> Reservation {
         let mut reservation = Reservation { account: self.clone(), purpose, bytes: 0 };
@@ -199,6 +210,16 @@ impl Waiters {
             .filter(|other| !self.waiting.contains(&other.thread.lock()))
             .map(|other| other.batches.load(Relaxed))
             .reduce(u64::wrapping_add)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct SharedReservation(u64);
+
+impl Drop for SharedReservation {
+    fn drop(&mut self) {
+        SHARED.fetch_sub(self.0, Relaxed);
+        HELD.fetch_sub(self.0, Relaxed);
     }
 }
 

@@ -1,9 +1,12 @@
 //! Places a filter's tests on what one file's read plan makes.
 
+use std::sync::Arc;
+
 use super::{ShapeRef, Step};
 use crate::base::error::{Error, Result};
-use crate::expr::{ColumnTest, Condition, Expr, Filter};
+use crate::expr::{ColumnTest, Condition, Expr, Filter, JoinKeys};
 use crate::types::literal::{Literal, literal_array};
+use crate::types::schema::ColumnPath;
 
 pub type BoundFilter = Filter<Subject>;
 
@@ -13,6 +16,12 @@ pub enum Subject {
     Leaf(usize),
     /// A struct, list or map, of which a test can only ask whether it is NULL.
     Container(ShapeRef),
+}
+
+/// A task is given these at run time. A row may be dropped if its column is NULL, or not among the keys.
+pub struct JoinFilter {
+    pub column: ColumnPath,
+    pub keys: Arc<JoinKeys>,
 }
 
 /// An expression, and what makes each of its columns.

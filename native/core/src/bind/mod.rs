@@ -10,7 +10,7 @@ mod resolve;
 use arrow_schema::DataType as ArrowType;
 
 use crate::base::error::{Error, Result};
-use crate::expr::{ColumnTest, Expr, Filter};
+use crate::expr::{ColumnTest, Condition, Expr, Filter};
 use crate::format::column::ColumnRequest;
 use crate::format::convert::{Bounds, Conversion, convert_bounds};
 use crate::format::{Context, DataFile, SparkPushdown, Summary};
@@ -18,7 +18,7 @@ use crate::spec::{Output, Split};
 use crate::types::literal::Literal;
 use crate::types::schema::{ColumnPath, DataType, Field, Role, locate};
 
-pub use filter::{BoundFilter, Computed, Operand, Subject};
+pub use filter::{BoundFilter, Computed, JoinFilter, Operand, Subject};
 pub use infer::infer;
 
 #[derive(Clone, Debug)]
@@ -97,7 +97,12 @@ pub struct ShapeRef {
 }
 
 impl ReadPlan {
-    pub(crate) fn new(split: &Split, file: &dyn DataFile, context: &Context) -> Result<Self> {
+    pub(crate) fn new(
+        split: &Split,
+        file: &dyn DataFile,
+        joins: &[JoinFilter],
+        context: &Context,
+    ) -> Result<Self> {
         let plan = &context.plan;
         let (mut reads, mut columns) = resolve::resolve(split, file, context)?;
         let step_at = |path: &ColumnPath| step_at(&plan.inputs, &columns, path);
@@ -114,7 +119,21 @@ impl ReadPlan {
         };
         let (tests, exact): (_, Vec<_>) =
             plan.filters.iter().partition(|filter| filter.only_tests_columns());
-        let (conjuncts, hints) = (bind(tests, true)?, bind(plan.hints.iter().collect(), false)?);
+        let (mut conjuncts, hints) =
+            (bind(tests, true)?, bind(plan.hints.iter().collect(), false)?);
+        for JoinFilter { column, keys } in joins {
+            let (step, parent) = step_at(column)?;
+            match step {
+                Step::RowIndex | Step::Metadata(_) => continue,
+                Step::Leaf(read) => {
+                    reads[read].request.keep_keys |= reads[read].layout == ArrowType::BinaryView
+                }
+                _ => {}
+            }
+            let test =
+                ColumnTest { condition: Condition::MayJoin(keys.clone()), passes_null: false };
+            conjuncts.extend(filter::place(test, &step, parent)?.into_parts(true));
+        }
         let mut compute = |expr: &Expr| -> Result<_> {
             let operands = expr.columns().into_iter().map(|column| {
                 step_at(column.path()?).map(|(step, parent)| Operand { step, parent })

@@ -2,6 +2,7 @@
 //! The order decides no outcome: a value that cannot be read passes every test, and the window
 //! raises its error only if the row is still kept at the end.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -21,6 +22,9 @@ use crate::format::convert::convert_values;
 
 /// Often enough to follow the data, and seldom enough that one page's cost does not decide.
 const WINDOWS_PER_SORT: usize = 8;
+/// A join's keys are worth testing while they drop one row in so many.
+const MOST_ROWS_PER_DROP: usize = 8;
+const MOST_PAUSED_WINDOWS: usize = 63;
 
 /// The conjuncts, for one row group.
 pub struct RowFilter {
@@ -33,6 +37,24 @@ struct Conjunct {
     node: Node,
     seconds: f64,
     rows_dropped: usize,
+    /// In windows, for a join's keys that have dropped few rows.
+    last_pause: usize,
+    pause_left: usize,
+}
+
+impl Conjunct {
+    fn note(&mut self, rows: usize, dropped: usize) {
+        self.rows_dropped += dropped;
+        if let Node::Column(_, ColumnTest { condition: Condition::MayJoin(join), .. }, _) =
+            &self.node
+        {
+            join.rows_dropped.fetch_add(dropped as u64, Relaxed);
+            let pauses = join.is_optional && dropped * MOST_ROWS_PER_DROP < rows;
+            self.last_pause =
+                if pauses { (2 * self.last_pause + 1).min(MOST_PAUSED_WINDOWS) } else { 0 };
+            self.pause_left = self.last_pause;
+        }
+    }
 }
 
 /// A [`Filter`], with room for what each test has found in its column's dictionary.
@@ -58,7 +80,13 @@ struct Tables {
 
 impl RowFilter {
     pub fn new(conjuncts: &[BoundFilter], context: &Context) -> Self {
-        let conjunct = |filter| Conjunct { node: Node::new(filter), seconds: 0.0, rows_dropped: 0 };
+        let conjunct = |filter| Conjunct {
+            node: Node::new(filter),
+            seconds: 0.0,
+            rows_dropped: 0,
+            last_pause: 0,
+            pause_left: 0,
+        };
         Self {
             conjuncts: conjuncts.iter().map(conjunct).collect(),
             windows: 0,
@@ -81,12 +109,16 @@ impl RowFilter {
             if count == 0 {
                 break;
             }
+            if conjunct.pause_left > 0 {
+                conjunct.pause_left -= 1;
+                continue;
+            }
             let start = Instant::now();
             let passes = conjunct.node.apply(window, kept.as_ref(), &mut self.tables)?;
             let both = kept.as_ref().map_or_else(|| passes.clone(), |kept| kept & &passes);
             let left = both.count_set_bits();
             conjunct.seconds += start.elapsed().as_secs_f64();
-            conjunct.rows_dropped += count - left;
+            conjunct.note(count, count - left);
             (kept, count) = ((left < window.len()).then_some(both), left);
         }
         self.windows += 1;

@@ -61,9 +61,9 @@ impl SplitReader {
     /// Plans a split from its footer. Only here can a file turn out to be unsupported, and every
     /// split of a file gets the same verdict.
     pub fn plan(scan: &Scan, split: &Split, source: Arc<dyn Source>) -> Result<Self> {
-        let Scan { context, fetcher } = scan;
+        let Scan { context, fetcher, joins } = scan;
         let file = scan.open(split, source.clone())?;
-        let plan = ReadPlan::new(split, file.as_ref(), context)?;
+        let plan = ReadPlan::new(split, file.as_ref(), joins, context)?;
         let mut groups = file.row_groups(split.start..split.start.saturating_add(split.length))?;
         let (mut aggregator, mut ranking) = (None, None);
         match &context.plan.output {

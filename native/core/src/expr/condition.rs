@@ -1,8 +1,11 @@
 //! A condition on one value that is not NULL: on arrays of them, and on bounds.
 
+use std::sync::Arc;
+
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use memchr::memmem::Finder;
 
+use super::key_set::JoinKeys;
 use crate::base::bits::mask;
 use crate::types::key::{Key, Keys};
 use crate::types::literal::Literal;
@@ -15,6 +18,8 @@ pub enum Condition {
     /// Sorted.
     OneOf(Vec<Key>),
     Text(Text, Vec<u8>),
+    /// A join would drop the rows that fail this.
+    MayJoin(Arc<JoinKeys>),
     Not(Box<Condition>),
     All(Vec<Condition>),
     Any(Vec<Condition>),
@@ -90,7 +95,7 @@ impl Condition {
             Self::OneOf(keys) => keys.first().into_iter().chain(keys.last()).any(is_wide),
             Self::Not(inner) => inner.has_wide_keys(),
             Self::All(parts) | Self::Any(parts) => parts.iter().any(Self::has_wide_keys),
-            Self::Constant(_) | Self::Text(..) => false,
+            Self::Constant(_) | Self::Text(..) | Self::MayJoin(_) => false,
         }
     }
 
@@ -122,6 +127,9 @@ impl Condition {
                 let reaches = max >= prefix && (min <= prefix || min.starts_with(prefix));
                 (reaches, !(min.starts_with(prefix) && max.starts_with(prefix)))
             }
+            (Self::MayJoin(join), Some((Key::Number(min), Key::Number(max)))) => {
+                (join.set.overlaps(*min, *max), true)
+            }
             (Self::Not(inner), _) => {
                 let inner = inner.within(bounds);
                 (inner.fail, inner.pass)
@@ -150,6 +158,7 @@ impl Condition {
             (Self::Not(inner), _) => !&inner.apply(keys, len, wanted),
             (Self::All(parts), _) => each(parts, |a, b| a & b),
             (Self::Any(parts), _) => each(parts, |a, b| a | b),
+            (Self::MayJoin(join), Keys::Narrow(values)) => join.set.contains_each(values),
             // A literal has its column's type, so it fits.
             (_, Keys::Narrow(values)) => self.on_numbers(values, |key| key.number() as i64),
             (_, Keys::Wide(values)) => self.on_numbers(values, Key::number),
@@ -177,6 +186,8 @@ impl Condition {
             Self::OneOf(keys) => {
                 mask(values, |value| keys.binary_search_by_key(&value, &number).is_ok())
             }
+            // No join has wide keys.
+            Self::MayJoin(_) => constant(true, values.len()),
             // `apply` takes these apart, and a number is no text.
             Self::Constant(_) | Self::Not(_) | Self::All(_) | Self::Any(_) | Self::Text(..) => {
                 constant(false, values.len())
@@ -209,6 +220,7 @@ impl Condition {
                 let finder = Finder::new(text);
                 slots(len, wanted, |slot| finder.find(value(slot)).is_some())
             }
+            Self::MayJoin(join) => slots(len, wanted, |slot| join.set.contains_text(value(slot))),
             Self::Constant(_) | Self::Not(_) | Self::All(_) | Self::Any(_) => constant(false, len),
         }
     }

@@ -5,6 +5,7 @@ mod condition;
 mod filter;
 mod infix;
 mod kernels;
+mod key_set;
 mod program;
 pub mod top;
 mod vector;
@@ -19,6 +20,7 @@ use crate::types::schema::{ColumnPath, DataType};
 pub use condition::{Condition, Possible, Text, constant};
 pub use filter::{ColumnTest, Filter};
 pub use kernels::logic::choose;
+pub use key_set::{JoinKeys, KeySet, KeySetHeader};
 pub use program::{PAUSED_BATCHES, Program, Verdict};
 pub use vector::{Values, Vector};
 

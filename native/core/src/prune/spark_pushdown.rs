@@ -53,6 +53,7 @@ fn on_bounds(condition: &Condition, pushdown: SparkPushdown) -> Option<Condition
         | Condition::OneOf(_) => Some(condition.clone()),
         Condition::Not(inner) => matches!(**inner, Condition::AtLeast(_) | Condition::AtMost(_))
             .then(|| condition.clone()),
+        Condition::MayJoin(_) => None,
         Condition::Text(kind, _) => (*kind == Text::Prefix).then(|| condition.clone()),
         Condition::All(parts) => parts
             .iter()

@@ -82,6 +82,11 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
       thorough,
       Seq(lenient.also("Both off", "spark.sluice.disable" -> "aggregates,expressions"), lenient))
     section("tpch", brief, engines)
+    if (rowNames.nonEmpty) Seq("tpcds", "tpcdsDays").foreach(section(_, brief, engines))
+    section(
+      "allMatch",
+      thorough,
+      Seq(Takeover.also("Joins off", "spark.sluice.disable" -> "joins"), Takeover))
     Seq("orc", "orcShapes").foreach(section(_, thorough, OverOrc))
     if (hasTables)
       for ((format, own) <- Seq("delta" -> Delta, "iceberg" -> Iceberg)) {

@@ -12,7 +12,7 @@ import org.apache.commons.io.FileUtils
 import org.apache.spark.sql.{DataFrame, Row, SparkSession}
 import org.apache.spark.sql.types.StructType
 
-import io.sluice.harness.Tpch
+import io.sluice.harness.{Tpcds, Tpch}
 
 /** The benchmark's data, written by Spark with its default settings when first asked for. */
 final class Tables(spark: SparkSession, directory: File, files: Int) {
@@ -22,6 +22,7 @@ final class Tables(spark: SparkSession, directory: File, files: Int) {
     case Array(format @ ("delta" | "iceberg"), rows) => inFormat(format, rows)
     case Array("iceberg", "orc", rows) => inFormat("iceberg", rows, files = "orc")
     case Array("orc", rows) => asOrc(rows)
+    case Array(set @ ("tpcds" | "tpcdsDays"), _*) => ofTpcds(table.stripPrefix(s"${set}_"), set)
     case _ => written(table)
   }
 
@@ -45,6 +46,24 @@ final class Tables(spark: SparkSession, directory: File, files: Int) {
         s"create table $name using $format tblproperties ($properties) as select * from source")
       if (hasDeletes) spark.sql(s"delete from $name where l_partkey % 20 = 0")
       done.createNewFile()
+    }
+    target.getPath
+  }
+
+  /** At scale 2. In `tpcdsDays` a fact table has a partition for each day. */
+  private def ofTpcds(name: String, set: String): String = {
+    val key = Tpcds.PartitionColumns.get(name).filter(_ => set == "tpcdsDays")
+    val (generated, target) =
+      (new File(directory, "tpcds"), new File(directory, s"${key.fold("tpcds")(_ => set)}_$name"))
+    if (!new File(target, "_SUCCESS").exists) {
+      println(s"Writing ${target.getName}")
+      if (!new File(generated, s"$name.parquet").exists)
+        Tpcds.generate(scale = 2, generated.getPath)
+      val rows = Tpcds.table(spark, generated.getPath, name)
+      key
+        .fold(rows.write)(key => rows.repartition(rows(key)).write.partitionBy(key))
+        .mode("overwrite")
+        .parquet(target.getPath)
     }
     target.getPath
   }

@@ -3,7 +3,7 @@ package io.sluice.bench
 import org.apache.spark.SPARK_VERSION
 import org.apache.spark.sql.{DataFrame, SparkSession}
 
-import io.sluice.harness.Tpch
+import io.sluice.harness.{Tpcds, Tpch}
 
 /**
  * A row of the benchmark.
@@ -40,6 +40,19 @@ object Workload {
 
   private def dashboard(prefix: String, table: String) =
     Dashboard.Queries.map { case (name, sql) => query(prefix + name, table, sql) }
+
+  private def tpcds(set: String) = Tpcds.queryNames.map { name =>
+    val sql = Tpcds.query(name)
+    val tables = Tpcds.tableNames.filter(sql.split("\\W+").contains(_))
+    Workload(s"$set.$name", tables.map(table => table -> s"${set}_$table").toMap, _.sql(sql))
+  }
+
+  /** Every row has a partner, and the filter on that side looks selective. */
+  private def allMatch(name: String, hint: String, table: String, key: String) = Workload(
+    name,
+    Map("lineitem" -> "tpch_lineitem", table -> s"tpch_$table"),
+    _.sql(
+      s"select /*+ $hint($table) */ max(l_linenumber) from lineitem join $table on l_$key = ${table.head}_$key where ${table.head}_comment > ' '"))
 
   private def discardAll(spark: SparkSession): Unit =
     spark.table("t").write.format("noop").mode("append").save()
@@ -112,6 +125,11 @@ object Workload {
         s"tpch$number",
         Tpch.tableNames.map(name => name -> s"tpch_$name").toMap,
         Tpch.query(_, number))),
+    "tpcds" -> tpcds("tpcds"),
+    "tpcdsDays" -> tpcds("tpcdsDays"),
+    "allMatch" -> Seq(
+      allMatch("allMatchBroadcast", "broadcast", "part", "partkey"),
+      allMatch("allMatchShuffle", "merge", "orders", "orderkey")),
     "delta" -> Seq(
       readAll("deltaAll", "delta_lineitem"),
       scan("deltaLongs", "delta_lineitem", Longs),

@@ -13,7 +13,7 @@ import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.types.UTF8String
 
 import io.sluice.spark.source.SluiceScan
-import io.sluice.spark.takeover.PartialAggregateExec
+import io.sluice.spark.takeover.{JoinFilterExec, PartialAggregateExec}
 
 /** What a query did: the rows that it returned, or the error that it raised. */
 sealed trait Outcome
@@ -35,6 +35,12 @@ final case class Answer(schema: String, rows: Seq[String])(val plan: SparkPlan) 
       scan.metrics("numOutputRows").value
     }
     .sum
+
+  /** By the text of each join filter. */
+  def joinDrops: Seq[(String, Long)] = Outcome
+    .collectWithSubqueries(plan) { case node: JoinFilterExec => node.metrics.values }
+    .flatten
+    .map(metric => metric.name.get.stripPrefix("rows dropped by ") -> metric.value)
 
   def metric(label: String): Long = scans.flatMap(_.metrics.get(label)).map(_.value).sum
 }

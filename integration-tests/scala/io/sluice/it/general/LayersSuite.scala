@@ -26,6 +26,7 @@ class LayersSuite extends AnyFunSuite {
     "formats/iceberg",
     "source",
     "takeover",
+    "joins",
     "ReaderRun",
     "ScanLeftToSpark",
     "Verification",

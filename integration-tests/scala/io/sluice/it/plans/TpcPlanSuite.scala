@@ -1,14 +1,10 @@
 package io.sluice.it.plans
 
-import java.io.File
-
-import scala.io.Source
-import scala.sys.process.Process
-
 import org.apache.spark.sql.DataFrame
+import org.apache.spark.sql.execution.exchange.Exchange
 import org.apache.spark.sql.functions.{col, expr}
 
-import io.sluice.harness.{Program, Tpch}
+import io.sluice.harness.{Tpcds, Tpch}
 import io.sluice.it.{Answer, Outcome, PlanShape, SluiceSuite}
 
 /** Every query, over partitioned facts: takeover gives Spark's answer, and keeps all that saves it work. */
@@ -49,12 +45,17 @@ abstract class TpcPlanSuite extends SluiceSuite {
       }
     }
 
-  private def shape(answer: Answer) = PlanShape.of(answer.plan)
+  private def shape(answer: Answer) =
+    (
+      PlanShape.of(answer.plan),
+      Outcome.collectWithSubqueries(answer.plan) { case exchange: Exchange => exchange }.size)
 
-  private def savesAsMuch(shapes: (PlanShape, PlanShape)) = {
-    val (ours, sparks) = shapes
-    ours.pruningSubqueries >= sparks.pruningSubqueries && ours.reusedExchanges >= sparks.reusedExchanges &&
-    ours.reusedSubqueries >= sparks.reusedSubqueries && ours.filesRead <= sparks.filesRead
+  /** With smaller shuffles AQE can do without an exchange that it would have reused. */
+  private def savesAsMuch(shapes: ((PlanShape, Int), (PlanShape, Int))) = {
+    val ((ours, ourExchanges), (sparks, sparksExchanges)) = shapes
+    (ours.reusedExchanges >= sparks.reusedExchanges || ourExchanges < sparksExchanges) &&
+    ours.pruningSubqueries >= sparks.pruningSubqueries && ours.reusedSubqueries >= sparks.reusedSubqueries &&
+    ours.filesRead <= sparks.filesRead
   }
 }
 
@@ -72,44 +73,15 @@ class TpchPlanSuite extends TpcPlanSuite {
 }
 
 class TpcdsPlanSuite extends TpcPlanSuite {
-  private val Partitions = Map(
-    "catalog_returns" -> "cr_returned_date_sk",
-    "catalog_sales" -> "cs_sold_date_sk",
-    "inventory" -> "inv_date_sk",
-    "store_returns" -> "sr_returned_date_sk",
-    "store_sales" -> "ss_sold_date_sk",
-    "web_returns" -> "wr_returned_date_sk",
-    "web_sales" -> "ws_sold_date_sk")
 
   /** Facts are moved to every so many days, which makes few enough partitions to read quickly. */
   private val DaysPerPartition = 45
 
   override protected def createViews(): Unit = {
-    val generator = Program.installed("tpcgen", "bin/tpcgen-cli") { home =>
-      Seq(
-        "sh",
-        "-c",
-        """python3 -m venv "$0" && "$0/bin/pip" install --quiet tpcgen-cli==4.0.0""",
-        home.getPath)
-    }
     val generated = newPath()
-    Process(
-      Seq(
-        generator,
-        "tpcds",
-        "parquet",
-        "--quiet",
-        "--scale-factor",
-        "0.05",
-        "--output-dir",
-        generated)).!!
-    for (file <- new File(generated).listFiles(); name = file.getName.stripSuffix(".parquet")
-      if name != "dbgen_version") {
-      // Spark's queries have this column's older name.
-      val rows = spark.read
-        .parquet(file.getPath)
-        .withColumnRenamed("c_last_review_date_sk", "c_last_review_date")
-      val key = Partitions.get(name)
+    Tpcds.generate(scale = 0.05, generated)
+    for (name <- Tpcds.tableNames) {
+      val (rows, key) = (Tpcds.table(spark, generated, name), Tpcds.PartitionColumns.get(name))
       view(
         name,
         key.fold(rows)(key => rows.withColumn(key, expr(s"$key - $key % $DaysPerPartition"))),
@@ -117,9 +89,5 @@ class TpcdsPlanSuite extends TpcPlanSuite {
     }
   }
 
-  private val names = (1 to 99).flatMap(n =>
-    if (Seq(14, 23, 24, 39).contains(n)) Seq(s"q${n}a", s"q${n}b") else Seq(s"q$n"))
-
-  for (name <- names)
-    checkPlans(s"TPC-DS $name")(spark.sql(Source.fromResource(s"tpcds/$name.sql").mkString))
+  for (name <- Tpcds.queryNames) checkPlans(s"TPC-DS $name")(spark.sql(Tpcds.query(name)))
 }

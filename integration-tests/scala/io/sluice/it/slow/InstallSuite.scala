@@ -94,9 +94,9 @@ class InstallSuite extends SluiceSuite {
   }
 
   test(
-    "after a restart, with executors in JVMs of their own, the metastore's tables read natively") {
-    val steps = Seq("scans", "reopen")
-    assertPasses(submit(steps, directory, master = "local-cluster[1,2,1024]"), steps)
+    "after a restart, with executors in JVMs of their own: the metastore's tables, and a join that loses one") {
+    val steps = Seq("scans", "reopen", "joins")
+    assertPasses(submit(steps, directory, master = "local-cluster[2,1,1024]"), steps)
   }
 
   // Loading does not depend on Spark's version.

@@ -1,5 +1,6 @@
 package io.sluice.spark;
 
+import io.sluice.spark.joins.JoinFilters;
 import io.sluice.spark.takeover.Takeover;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.slf4j.LoggerFactory;
@@ -16,6 +17,7 @@ public final class SluiceExtensions extends AbstractFunction1<SparkSessionExtens
     try {
       BuildCheck.require();
       Takeover.inject(extensions);
+      JoinFilters.inject(extensions);
     } catch (IllegalStateException | LinkageError misfit) {
       LoggerFactory.getLogger(getClass()).warn("Sluice leaves every scan to Spark: " + misfit);
     }

@@ -17,6 +17,13 @@ public final class Native {
   /** Gives the native client its root certificates, in PEM. */
   public static native void trust(byte[] roots) throws NativeFailure;
 
+  /** For the splits that follow. False if there is no memory for the keys, and so no filter. */
+  public static native boolean addJoinFilter(long handle, byte[] column, byte[] header, long[] words)
+      throws NativeFailure;
+
+  /** For each join filter, the rows that it has dropped since the last call. */
+  public static native void takeJoinDrops(long handle, long[] rows) throws NativeFailure;
+
   /** {@code file} is a HadoopFile, or null for a local split. */
   public static native void queueSplit(long handle, byte[] split, Object file) throws NativeFailure;
 

@@ -50,18 +50,20 @@ private[spark] object ComputedFilter {
 
   /** Whether it has an assertion, or arithmetic or a cast that raises an error for some values. */
   def mayFail(expression: Expression, isAnsi: Boolean): Boolean =
-    Conditions
-      .balanced(expression)
-      .exists(_.exists {
-        case _: RaiseError => true
-        case _ if !isAnsi => false
-        case arithmetic: BinaryArithmetic if !isFloating(arithmetic.dataType) => true
-        case division: DivModLike => !isOtherThanZero(division.right)
-        case _: Pmod => true
-        case unary @ (_: UnaryMinus | _: Abs) => !isFloating(unary.dataType)
-        case cast: Cast => !Cast.canUpCast(cast.child.dataType, cast.dataType) && !alwaysTakes(cast)
-        case _ => false
-      })
+    Conditions.balanced(expression).exists(_.exists(mayFailItself(_, isAnsi)))
+
+  /** The same without its operands. */
+  def mayFailItself(expression: Expression, isAnsi: Boolean): Boolean = expression match {
+    case _: RaiseError => true
+    case _ if !isAnsi => false
+    case remainder: Remainder => !isOtherThanZero(remainder.right)
+    case arithmetic: BinaryArithmetic if !isFloating(arithmetic.dataType) => true
+    case division: DivModLike => !isOtherThanZero(division.right)
+    case _: Pmod => true
+    case unary @ (_: UnaryMinus | _: Abs) => !isFloating(unary.dataType)
+    case cast: Cast => !Cast.canUpCast(cast.child.dataType, cast.dataType) && !alwaysTakes(cast)
+    case _ => false
+  }
 
   private def isFloating(dataType: DataType) = dataType == FloatType || dataType == DoubleType
 

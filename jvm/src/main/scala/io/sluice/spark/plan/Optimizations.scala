@@ -9,7 +9,7 @@ private[spark] final class Optimizations(conf: SQLConf) {
   private val Key = "spark.sluice.disable"
   private val SkippingMethods = Seq("statistics", "dictionaries", "blooms", "pages")
   private val Names =
-    Seq("filters", "expressions", "aggregates", "topn", "cache") ++ SkippingMethods
+    Seq("filters", "expressions", "aggregates", "topn", "joins", "cache") ++ SkippingMethods
 
   private val disabled =
     conf.getConfString(Key, "").toLowerCase(Locale.ROOT).split(',').map(_.trim).filter(_.nonEmpty)
@@ -22,6 +22,8 @@ private[spark] final class Optimizations(conf: SQLConf) {
   def expressions: Boolean = !disabled.contains("expressions")
 
   def topN: Boolean = !disabled.contains("topn")
+
+  def joins: Boolean = filters && !disabled.contains("joins")
 
   def aggregates: Boolean = !disabled.contains("aggregates")
 

@@ -20,7 +20,8 @@ private[spark] final case class ScanPlan(
     limit: Option[Int],
     @transient native: Either[String, ScanPlan.Native],
     @transient computed: ComputedFilter = ComputedFilter(),
-    parameters: Parameters = new Parameters) {
+    parameters: Parameters = new Parameters,
+    joinFilters: Seq[JoinFilter] = Nil) {
 
   // `native` and `computed` stay on the driver. These three are what tasks need of them.
   val fallbackReason: Option[String] = native.left.toOption
@@ -58,6 +59,7 @@ private[spark] final case class ScanPlan(
     Seq[Any](
       Expr.canonical(filters),
       computed.identity,
+      joinFilters.map(filter => Seq(filter.column, filter.origin)),
       schema.unused.toSeq.sorted,
       aggregates.map(_.toString),
       output.encoded,
@@ -66,7 +68,7 @@ private[spark] final case class ScanPlan(
   /** For EXPLAIN, after the reader's name. */
   def reducing: String = {
     val filtering =
-      if (allFilters.isEmpty) None else Some(allFilters.mkString("filtering [", ", ", "]"))
+      Some(allFilters ++ joinFilters).filter(_.nonEmpty).map(_.mkString("filtering [", ", ", "]"))
     (filtering ++ top).map(", " + _).mkString
   }
 

@@ -2,10 +2,12 @@ package io.sluice.spark.read
 
 import scala.collection.mutable
 
+import org.apache.spark.sql.execution.metric.SQLMetric
 import org.apache.spark.sql.sluice.OffHeapReservation
 import org.apache.spark.sql.types.DataType
 
-import io.sluice.spark.jni.{Library, Native}
+import io.sluice.spark.jni.{Json, Library, Native}
+import io.sluice.spark.plan.JoinFilter
 import io.sluice.spark.storage.{DeletionVector, NativeSplit, Storage}
 
 /** Reads a queue of splits. */
@@ -15,6 +17,24 @@ private[spark] final class NativeScan(request: Array[Byte], types: Seq[DataType]
 
   /** One for each split in the native queue. */
   private val deletions = mutable.Queue.empty[Option[() => DeletionVector]]
+
+  /** One for each join filter that the native scan has taken. */
+  private val joinDrops = mutable.Buffer.empty[SQLMetric]
+
+  /** Before the first split. */
+  def addJoinFilter(filter: JoinFilter): Unit =
+    for ((supply, droppedRows) <- filter.launched; keys <- supply.keys) {
+      val column = Json.bytes(Seq(filter.column))
+      if (call(Native
+          .addJoinFilter(_, column, keys.header(isOptional = filter.origin.isEmpty), keys.cells)))
+        joinDrops += droppedRows
+    }
+
+  def countJoinDrops(): Unit = if (joinDrops.nonEmpty) {
+    val rows = new Array[Long](joinDrops.size)
+    call(Native.takeJoinDrops(_, rows))
+    joinDrops.zip(rows).foreach { case (metric, dropped) => metric.add(dropped) }
+  }
 
   def queueSplit(split: NativeSplit): Unit = {
     call(Native.queueSplit(_, split.json, split.hadoop.orNull))

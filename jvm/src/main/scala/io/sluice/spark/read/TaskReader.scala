@@ -89,8 +89,7 @@ private[spark] final class TaskReader(
         "SLUICE_INTERNAL_ERROR",
         s"${file.filePath} was asked for out of turn.")
     }
-    val native = scan.getOrElse(new NativeScan(request, nativeTypes))
-    scan = Some(native)
+    val native = scan.getOrElse(start(request))
     if (queuedEnd <= position) queue(native, position)
     if (hasRemoteFiles) {
       // A file that cannot be described fails in its own turn.
@@ -100,6 +99,13 @@ private[spark] final class TaskReader(
     native.openNextSplit()
     new NativeBatches(native, file)
   }.toOption
+
+  private def start(request: Array[Byte]) = {
+    val native = new NativeScan(request, nativeTypes)
+    scan = Some(native)
+    plan.joinFilters.foreach(native.addJoinFilter)
+    native
+  }
 
   private def queue(native: NativeScan, position: Int): Unit = {
     val metadata = plan.schema.metadata.map(_.dataType).collect { case fields: StructType =>
@@ -139,6 +145,7 @@ private[spark] final class TaskReader(
       val dropped = ScanMetrics.reducedRows.map(native.counter).sum + deleted
       countDropped(dropped - droppedNatively)
       droppedNatively = dropped
+      if (rows.isEmpty) native.countJoinDrops()
       rows.nonEmpty
     }
 

@@ -116,7 +116,9 @@ final class SluiceScan private[source] (
 
   override def getMetaData(): Map[String, String] =
     super.getMetaData() ++ plan.aggregates.map("PushedAggregate" -> _.toString) ++
-      plan.limit.map("PushedLimit" -> _.toString) ++ plan.top.map("PushedTopN" -> _.toString) ++
+      plan.limit
+        .map("PushedLimit" -> _.toString) ++ plan.top.map("PushedTopN" -> _.toString) ++ Some(
+        plan.joinFilters).filter(_.nonEmpty).map("JoinFilters" -> seqToString(_)) ++
       Map("PushedFilters" -> seqToString(plan.allFilters), "Reader" -> readerName)
 
   /** Spark abbreviates each entry, but a reason is of no use cut short. */

@@ -33,7 +33,10 @@ private[spark] object AboveScan extends Rule[SparkPlan] {
         }
         val wanted = scan.plan.computed.subqueries
         val found = wanted.flatMap(id => subqueries.find(Parameter.idOf(_).contains(id)))
-        if (found.isEmpty || found.size < wanted.size) files else SubqueryResultsExec(found, files)
+        val below =
+          if (found.isEmpty || found.size < wanted.size) files
+          else SubqueryResultsExec(found, files)
+        if (scan.plan.joinFilters.isEmpty) below else JoinFilterExec(below)
     }
   }
 }

@@ -2,6 +2,7 @@ package io.sluice.spark.takeover
 
 import org.apache.spark.sql.catalyst.FileSourceOptions
 import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.connector.read.SupportsReportStatistics
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
 
@@ -10,7 +11,7 @@ import io.sluice.spark.plan.{ComputedFilter, Conditions, Expr, ScanPlan}
 import io.sluice.spark.source.{Decision, SluiceFileFormat, SluiceScan}
 
 /** One of Spark's scan nodes that reads rows natively, whichever way it came to. */
-private[takeover] final class NativeScanNode(
+private[spark] final class NativeScanNode(
     val node: SparkPlan,
     val plan: ScanPlan,
     options: Map[String, String],
@@ -19,10 +20,20 @@ private[takeover] final class NativeScanNode(
   /** The columns that files hold. */
   def stored: Seq[Attribute] = node.output.take(plan.schema.columns.size)
 
+  /** Of its files, or of as much of them as a V2 scan expects to return. */
+  def sizeInBytes: Long = node match {
+    case files: FileSourceScanExec => files.relation.sizeInBytes
+    case _ =>
+      val reported = Some(node).collect { case batches: BatchScanExec => batches.scan }.collect {
+        case scan: SupportsReportStatistics => scan.estimateStatistics
+      }
+      reported.fold(0L)(_.sizeInBytes.orElse(0))
+  }
+
   def skipsCorruptFiles: Boolean = new FileSourceOptions(options).ignoreCorruptFiles
 }
 
-private[takeover] object NativeScanNode {
+private[spark] object NativeScanNode {
   def unapply(node: SparkPlan): Option[NativeScanNode] = (node match {
     case files: FileSourceScanExec =>
       Some(files.relation.fileFormat).collect { case ours: SluiceFileFormat =>

@@ -20,7 +20,7 @@ import io.sluice.spark.plan._
  * partial aggregate, or a top-N. No rewrite depends on anything above the exchange that ends the
  * stage, so that equal exchanges stay equal.
  */
-private[takeover] final class Reductions(conf: SQLConf) {
+private[spark] final class Reductions(conf: SQLConf) {
   private lazy val optimizations = new Optimizations(conf)
 
   /** It is applied from the leaves up. */
@@ -71,25 +71,42 @@ private[takeover] final class Reductions(conf: SQLConf) {
       !pipeline.conjuncts.exists(mayFail))
   } yield node.withNewChildren(Seq(pipeline.replanned(node.child, scan.plan.copy(output = top))))
 
-  private def replaced(partial: BaseAggregateExec, child: SparkPlan): Option[SparkPlan] = for {
-    pipeline <- Pipeline.unapply(child)
-    if optimizations.aggregates && isPlainPartial(partial) && !Streams.isPlanningBatch
-    if pipeline.scan.node.supportsColumnar
-    groups = partial.groupingExpressions.map(overScan(pipeline, _))
-    functions = partial.aggregateExpressions.map(call =>
-      call.withNewChildren(call.children.map(pipeline.overScan)))
+  /** The same rows, with fewer duplicates. */
+  def deduplicated(rows: SparkPlan): Option[SparkPlan] =
+    aggregate(rows, rows, rows.output, Nil, keepsOverflow = false)
+
+  private def replaced(partial: BaseAggregateExec, child: SparkPlan): Option[SparkPlan] =
+    if (!isPlainPartial(partial)) None
+    else
+      aggregate(
+        partial,
+        child,
+        partial.groupingExpressions,
+        partial.aggregateExpressions,
+        storesBuffersInRows(partial))
+
+  private def aggregate(
+      replaced: SparkPlan,
+      input: SparkPlan,
+      keys: Seq[NamedExpression],
+      calls: Seq[AggregateExpression],
+      keepsOverflow: Boolean): Option[SparkPlan] = for {
+    pipeline <- Pipeline.unapply(input)
+    if optimizations.aggregates && !Streams.isPlanningBatch && pipeline.scan.node.supportsColumnar
+    groups = keys.map(overScan(pipeline, _))
+    functions = calls.map(call => call.withNewChildren(call.children.map(pipeline.overScan)))
     ours = PartialAggregateExec(
       pipeline.conjuncts,
       groups,
       functions.map(_.asInstanceOf[AggregateExpression]),
-      storesBuffersInRows(partial),
-      partial.output,
+      keepsOverflow,
+      replaced.output,
       pipeline.scan.node)
     if groups.forall(isNormalized) && ours.plan.exists(_.isNative)
     if optimizations.expressions || isOfColumns(ours)
   } yield {
-    // With the aggregate's logical link, by which AQE knows that the stage's rows are buffers.
-    ours.copyTagsFrom(partial)
+    // With its logical link, by which AQE knows what the stage's rows are.
+    ours.copyTagsFrom(replaced)
     ours
   }
 

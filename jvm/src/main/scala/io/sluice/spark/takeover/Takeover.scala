@@ -85,7 +85,7 @@ object Takeover extends Rule[SparkPlan] {
   }
 
   /** A vendor's Spark may differ from the one that we were built for, in ways that we cannot know. */
-  private def guarded(stock: SparkPlan)(rewritten: => SparkPlan): SparkPlan =
+  private[spark] def guarded(stock: SparkPlan)(rewritten: => SparkPlan): SparkPlan =
     try rewritten
     catch {
       case deliberate: SluiceException => throw deliberate

@@ -12,7 +12,10 @@ import io.sluice.spark.read.ScanMetrics
 /** Leaves all planning to Iceberg's scan, which a write may hold too, to learn what was read. */
 private[spark] abstract class IcebergScan(planned: Scan)
     extends Scan
-    with SupportsRuntimeV2Filtering {
+    with SupportsRuntimeV2Filtering
+    with SupportsReportStatistics {
+  override def estimateStatistics(): Statistics =
+    planned.asInstanceOf[SupportsReportStatistics].estimateStatistics()
   override def readSchema(): StructType = planned.readSchema()
   override def reportDriverMetrics(): Array[CustomTaskMetric] = planned.reportDriverMetrics()
 

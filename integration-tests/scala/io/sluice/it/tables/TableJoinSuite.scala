@@ -1,0 +1,43 @@
+package io.sluice.it.tables
+
+/** A deleted row gives no key, and a rewrite of whole files keeps the rows that have no partner. */
+class TableJoinSuite extends TableSuite {
+  for ((format, namespace, vectors) <- Seq(
+      (
+        "delta",
+        "default",
+        Seq("delta.enableDeletionVectors" -> true, "delta.columnMapping.mode" -> "name")),
+      (
+        "iceberg",
+        "ice.db",
+        Seq[(String, Any)]("format-version" -> 3, "write.delete.mode" -> "merge-on-read")))) {
+    def table(rows: String, properties: Seq[(String, Any)]) = {
+      val name = create(namespace, s"(id bigint, v int) using $format ${clause(properties)}")
+      sql(s"insert into $name select id, hash(id) from range(0, $rows, 1)")
+      name
+    }
+
+    test(s"join filters over $format") {
+      val (many, few) = (table("20000, 1", vectors), table("20000, 100", vectors))
+      sql(s"delete from $many where id % 300 = 0", s"delete from $few where id % 700 = 0")
+      for (threshold <- Seq("-1", "10m"))
+        withConf("spark.sql.autoBroadcastJoinThreshold" -> threshold) {
+          val answer = same(s"select * from $many m join $few f using (id) where f.v > 0")
+          assert(answer.scannedRows < 400 && answer.joinDrops.nonEmpty, answer.plan)
+        }
+    }
+
+    test(s"a rewrite of $format files by a join loses no row") {
+      val few = table("5000, 100", Nil)
+      val (ours, sparks) = (table("5000, 1", Nil), table("5000, 1", Nil))
+      def change(target: String) = for (threshold <- Seq("-1", "10m"))
+        withConf("spark.sql.autoBroadcastJoinThreshold" -> threshold) {
+          sql(s"""merge into $target t using (select * from $few where v > 0) f on t.id = f.id
+                 |when matched and t.id % 300 = 0 then delete when matched then update set v = t.v div 2""".stripMargin)
+        }
+      mayFallBack(change(ours))
+      change(sparks)
+      assert(assertSame(own(spark.table(ours)), own(spark.table(sparks))).rows.size > 4900)
+    }
+  }
+}

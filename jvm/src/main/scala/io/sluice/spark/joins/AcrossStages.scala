@@ -1,0 +1,74 @@
+package io.sluice.spark.joins
+
+import org.apache.spark.sql.execution.{SampleExec, SparkPlan}
+import org.apache.spark.sql.execution.joins.BaseJoinExec
+import org.apache.spark.sql.internal.SQLConf
+
+import io.sluice.spark.plan.JoinFilter
+
+/**
+ * Runs each time that AQE plans. A scan that has not started waits if a selective stage is still to
+ * give it keys, and otherwise takes the keys of the stages that have finished.
+ */
+private[joins] object AcrossStages {
+
+  def apply(planned: SparkPlan, conf: SQLConf): SparkPlan = {
+    // For partition pruning, Spark plans a subquery's plan a second time.
+    val fresh = planned.transformUp { case waiting: WaitExec => waiting.left }
+    Sharing.markSubqueries(fresh)
+    if (!fresh.exists(_.isInstanceOf[BaseJoinExec]) || dependsOnPartitions(fresh)) fresh
+    else {
+      val (keyFlows, estimates) = (new KeyFlows(conf.ansiEnabled), new Estimates(conf))
+      val distinct = DistinctKeys(fresh, conf, estimates)
+      val flows = keyFlows.in(distinct)
+      val plan = GroupsAsStage(distinct, flows, estimates)
+      if (Sharing.isSubquery(plan) || !flows.exists(flow => estimates.isLarge(flow.scan))) plan
+      else filtered(plan, if (plan eq distinct) flows else keyFlows.in(plan), estimates)
+    }
+  }
+
+  /** With smaller shuffles AQE makes other partitions, in which a seeded `rand()` or sample gives other values. */
+  private def dependsOnPartitions(plan: SparkPlan) =
+    plan.exists(node => node.isInstanceOf[SampleExec] || !node.expressions.forall(_.deterministic))
+
+  private def filtered(plan: SparkPlan, all: Seq[KeyFlow], estimates: Estimates) = {
+    val flows = all.groupBy(flow => Id(flow.scan.node)) -- Sharing.sharedScans(plan)
+    val awaited =
+      if (Patience.mayWait(plan)) new Schedule(flows, estimates).awaited
+      else Map.empty[Id, Seq[Column]]
+    lazy val alarm = AlarmExchange.create()
+    plan.transformUp {
+      case scan if awaited.contains(Id(scan)) =>
+        WaitExec(awaited(Id(scan)).map(_.attribute.name).distinct, scan, alarm)
+      case scan if flows.contains(Id(scan)) =>
+        val byColumn = flows(Id(scan)).groupBy(_.column).toSeq.sortBy(_._1).map(_._2)
+        JoinFilters.added(byColumn.head.head.scan, byColumn.flatMap(best(_, estimates)))
+    }
+  }
+
+  /** Of the scan's rows. Reading a shuffle's row again costs about a third of what joining one does. */
+  private def leastRowsPerKey(stage: FinishedStage, isSelective: Boolean) =
+    if (!isSelective) 16 else if (stage.isShuffle) 8 else 2
+
+  /** For one column, the filter by the stage with the fewest rows, unless [[WithinStage]] will add it. */
+  private def best(flows: Seq[KeyFlow], estimates: Estimates): Option[JoinFilter] = {
+    val candidates = for {
+      flow <- flows
+      key <- flow.sources
+      stage <- FinishedStage.unapply(key.node)
+      isOwn = flow.isWithinStage && (key.node eq flow.key.node)
+      if isOwn || stage.rows * leastRowsPerKey(stage, estimates.isSelective(key.node)) <= estimates
+        .rows(flow.scan)
+      if !stage.isShuffle || estimates.isLarge(flow.scan)
+    } yield (key, stage, isOwn)
+    candidates.sortBy { case (_, stage, isOwn) =>
+      (stage.rows, !isOwn, stage.isShuffle)
+    }.headOption.collect { case (key, stage, false) =>
+      new JoinFilter(
+        flows.head.column,
+        Some(stage.origin(key)),
+        key.attribute.name,
+        stage.supply(key))
+    }
+  }
+}

@@ -1,0 +1,61 @@
+package io.sluice.spark.joins
+
+import scala.collection.mutable
+
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.execution.{FileSourceScanExec, FilterExec, SparkPlan}
+import org.apache.spark.sql.execution.adaptive.QueryStageExec
+import org.apache.spark.sql.execution.exchange.ReusedExchangeExec
+import org.apache.spark.sql.internal.SQLConf
+
+import io.sluice.spark.plan.Conditions
+import io.sluice.spark.takeover.NativeScanNode
+
+/** Guesses at the nodes of one plan, by which to decide whether a filter is worth a wait or a job. */
+private[joins] final class Estimates(conf: SQLConf) {
+  import Estimates._
+
+  private val sizes = mutable.Map.empty[Id, Long]
+  private val selective = mutable.Map.empty[Id, Boolean]
+
+  def bytes(scan: NativeScanNode): Long = sizes.getOrElseUpdate(Id(scan.node), scan.sizeInBytes)
+
+  def rows(scan: NativeScanNode): Long =
+    bytes(scan) / (scan.plan.schema.table.defaultSize / Compression).max(1)
+
+  /** Whether Spark would not think it small enough to broadcast. */
+  def isLarge(scan: NativeScanNode): Boolean =
+    bytes(scan) > conf.autoBroadcastJoinThreshold.min(LargeBytes)
+
+  /** Whether something in it is likely to drop many rows. */
+  def isSelective(node: SparkPlan): Boolean = selective.get(Id(node)).getOrElse {
+    val is = node match {
+      case stage: QueryStageExec => isSelective(stage.plan)
+      case reused: ReusedExchangeExec => isSelective(reused.child)
+      case _ => hasSelectiveFilter(node) || node.children.exists(isSelective)
+    }
+    selective(Id(node)) = is
+    is
+  }
+}
+
+private[joins] object Estimates {
+  private val LargeBytes = 10L << 20
+
+  /** Of Spark's default sizes of values, in a file. */
+  private val Compression = 4
+
+  def hasSelectiveFilter(node: SparkPlan): Boolean = {
+    val sparks = node match {
+      case filter: FilterExec => Conditions.conjuncts(filter.condition)
+      case scan: FileSourceScanExec => scan.partitionFilters
+      case _ => Nil
+    }
+    val plan = NativeScanNode.unapply(node).map(_.plan)
+    plan.exists(_.joinFilters.exists(_.origin.nonEmpty)) ||
+    (sparks ++ plan.toSeq.flatMap(_.filters).map(_.catalyst)).exists {
+      case _: IsNotNull | _: Not | DynamicPruningExpression(_: Literal) => false
+      case _ => true
+    }
+  }
+}

@@ -1,0 +1,37 @@
+package io.sluice.spark.joins
+
+import org.apache.spark.sql.SparkSessionExtensions
+import org.apache.spark.sql.catalyst.rules.Rule
+import org.apache.spark.sql.execution.{ColumnarRule, SparkPlan}
+import org.apache.spark.sql.internal.SQLConf
+
+import io.sluice.spark.plan.{JoinFilter, Optimizations, Streams}
+import io.sluice.spark.takeover.{NativeScanNode, Takeover}
+
+/** Gives native scans the keys of their joins' other sides. Its rules follow those of [[Takeover]]. */
+object JoinFilters {
+  def inject(extensions: SparkSessionExtensions): Unit = {
+    extensions.injectQueryStagePrepRule(_ => new Rewrite(AcrossStages(_, _)))
+    extensions.injectColumnar(_ =>
+      new ColumnarRule {
+        override def preColumnarTransitions: Rule[SparkPlan] = new Rewrite(WithinStage(_, _))
+      })
+  }
+
+  private final class Rewrite(rewrite: (SparkPlan, SQLConf) => SparkPlan) extends Rule[SparkPlan] {
+    override def apply(plan: SparkPlan): SparkPlan =
+      if (Streams.isPlanningBatch || !new Optimizations(conf).joins) plan
+      else Takeover.guarded(plan)(rewrite(plan, conf))
+  }
+
+  private[joins] def added(scan: NativeScanNode, filters: Seq[JoinFilter]): SparkPlan = {
+    val known = scan.plan.joinFilters
+    val others = filters.filterNot(filter =>
+      known.exists(other => other.column == filter.column && other.origin == filter.origin))
+    val node =
+      if (others.isEmpty) scan.node
+      else scan.withPlan(scan.plan.copy(joinFilters = known ++ others))
+    node.copyTagsFrom(scan.node)
+    node
+  }
+}
