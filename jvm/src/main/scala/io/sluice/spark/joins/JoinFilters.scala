@@ -3,6 +3,7 @@ package io.sluice.spark.joins
 import org.apache.spark.sql.SparkSessionExtensions
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution.{ColumnarRule, SparkPlan}
+import org.apache.spark.sql.execution.joins.BaseJoinExec
 import org.apache.spark.sql.internal.SQLConf
 
 import io.sluice.spark.plan.{JoinFilter, Optimizations, Streams}
@@ -20,8 +21,11 @@ object JoinFilters {
 
   private final class Rewrite(rewrite: (SparkPlan, SQLConf) => SparkPlan) extends Rule[SparkPlan] {
     override def apply(plan: SparkPlan): SparkPlan =
-      if (Streams.isPlanningBatch || !new Optimizations(conf).joins) plan
-      else Takeover.guarded(plan)(rewrite(plan, conf))
+      if (Streams.isPlanningBatch || !plan.exists(mayJoin)) plan
+      else Takeover.guarded(plan)(if (new Optimizations(conf).joins) rewrite(plan, conf) else plan)
+
+    private def mayJoin(node: SparkPlan) =
+      node.isInstanceOf[BaseJoinExec] || node.subqueries.nonEmpty
   }
 
   private[joins] def added(scan: NativeScanNode, filters: Seq[JoinFilter]): SparkPlan = {
