@@ -11,6 +11,8 @@ use crate::format::codecs::{self, lz4_block, snappy};
 /// is more than Snappy and LZ4 can reach.
 const TRUSTED_BYTES: usize = 16 << 20;
 pub const TRUSTED_RATIO: usize = 256;
+/// Holds a block of Zstandard or a literal of Snappy, which is decoded whole or not at all.
+const BLOCK_BYTES: usize = 132 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Codec {
@@ -65,6 +67,33 @@ impl Codec {
         if len > 0 {
             self.decompress_into(&input, len, &mut output).map_err(|error| self.corrupt(error))?;
         }
+        Ok(Buffer::from_vec(output))
+    }
+
+    /// At least the first `wanted` bytes of a page of `len`. `front` gives up to so many stored bytes.
+    pub fn decompress_start(
+        self,
+        front: impl Fn(usize) -> Result<Buffer>,
+        len: usize,
+        wanted: usize,
+    ) -> Result<Buffer> {
+        let (wanted, mut output) = (wanted.min(len), Vec::new());
+        let stored = 2 * wanted + BLOCK_BYTES;
+        let decompressed = match self {
+            Self::None => return front(wanted),
+            Self::Lz4 | Self::Lz4Raw => {
+                let input = front(u32::MAX as usize)?;
+                self.prove_if_vast(&input, len)?;
+                return self.decompress(input, len);
+            }
+            Self::Snappy => snappy::decompress_start(&front(stored)?, wanted, &mut output),
+            _ => {
+                let input = front(stored)?;
+                let start = self.stream(&input, wanted).map(|page| page.take(wanted as u64));
+                start.and_then(|start| drain(start, wanted, &mut output))
+            }
+        };
+        decompressed.map_err(|error| self.corrupt(error))?;
         Ok(Buffer::from_vec(output))
     }
 
@@ -145,6 +174,30 @@ mod tests {
         assert!(Codec::Zstd.prove_if_vast(&page, TRUSTED_BYTES + 1).unwrap());
         for codec in (1..8).filter_map(|id| Codec::from_id(id).ok()) {
             assert!(codec.prove_if_vast(&page, TRUSTED_BYTES + 2).is_err(), "{codec:?}");
+        }
+    }
+
+    #[test]
+    fn the_start_of_a_page_needs_only_the_start_of_its_bytes() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let page: Vec<u8> = (0..1 << 20).map(|_| random.u8(..100)).collect();
+        let mut gzip = Vec::new();
+        flate2::read::GzEncoder::new(&page[..], Default::default()).read_to_end(&mut gzip).unwrap();
+        for (codec, stored) in [
+            (Codec::None, page.clone()),
+            (Codec::Snappy, snap::raw::Encoder::new().compress_vec(&page).unwrap()),
+            (Codec::Gzip, gzip),
+            (Codec::Zstd, zstd::bulk::compress(&page, 3).unwrap()),
+            (Codec::Lz4Raw, lz4_flex::block::compress(&page)),
+        ] {
+            let front = |len: usize| {
+                assert!(len < stored.len() || codec == Codec::Lz4Raw);
+                Ok(Buffer::from(&stored[..len.min(stored.len())]))
+            };
+            for wanted in [1, 5000, 140_000] {
+                let start = codec.decompress_start(front, page.len(), wanted).unwrap();
+                assert_eq!(start[..wanted], page[..wanted], "{codec:?}");
+            }
         }
     }
 

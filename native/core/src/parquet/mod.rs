@@ -4,6 +4,7 @@ mod bloom;
 mod byte_ranges;
 mod codec;
 mod conversions;
+mod data_page;
 mod decode;
 mod footer;
 mod infer;
@@ -34,6 +35,7 @@ use crate::types::ranges::Ranges;
 use crate::types::schema::DataType;
 use codec::Codec;
 use conversions::Rules;
+use decode::RowCounter;
 use footer::{Chunk, Footer};
 use offset_index::OffsetIndex;
 use page_header::Encoding;
@@ -95,7 +97,9 @@ impl ParquetFile {
         let mut indexes = self.offset_indexes.lock();
         let known = indexes.get(&leaf).filter(|(its_group, _)| *its_group == group.index);
         known.and_then(|(_, index)| index.upgrade()).or_else(|| {
-            let index = Arc::new(OffsetIndex::of(chunk, group.rows)?);
+            let counter =
+                RowCounter::new(Codec::from_id(chunk.codec).ok()?, self.schema.leaves[leaf].levels);
+            let index = Arc::new(OffsetIndex::of(chunk, group.rows, counter)?);
             indexes.insert(leaf, (group.index, Arc::downgrade(&index)));
             Some(index)
         })
@@ -285,8 +289,7 @@ impl DataFile for ParquetFile {
     }
 
     fn seek_index(&self, group: RowGroup, leaf: usize) -> Result<ByteRanges> {
-        let index = OffsetIndex::of(&self.chunk(group.index, leaf)?, group.rows);
-        Ok(Vec::from_iter(index.map(|index| index.place)))
+        Ok(Vec::from_iter(self.chunk(group.index, leaf)?.offset_index))
     }
 
     fn open_column(

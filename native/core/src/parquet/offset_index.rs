@@ -3,15 +3,13 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use super::decode::RowCounter;
 use super::footer::Chunk;
-use super::page_header::PageHeader;
-use super::thrift::{Kind, Malformed, Parsed, Reader};
+use super::thrift::{Kind, Parsed, Reader};
 use crate::base::error::{Result, unless_corrupt};
 use crate::storage::Source;
 
-/// Holds a page's header unless that has statistics.
-const HEADER_BYTES: u64 = 64;
-
+#[derive(Clone)]
 pub struct PageLocation {
     /// The header included.
     pub bytes: Range<u64>,
@@ -23,19 +21,17 @@ pub struct OffsetIndex {
     pub place: Range<u64>,
     chunk_bytes: Range<u64>,
     rows: usize,
-    has_a_value_per_row: bool,
+    counter: RowCounter,
     pages: OnceLock<Option<Arc<[PageLocation]>>>,
 }
 
 impl OffsetIndex {
-    pub fn of(chunk: &Chunk, rows: usize) -> Option<Self> {
-        let (place, has_a_value_per_row) =
-            (chunk.offset_index.clone()?, chunk.values == rows as u64);
+    pub fn of(chunk: &Chunk, rows: usize, counter: RowCounter) -> Option<Self> {
         Some(Self {
-            place,
+            place: chunk.offset_index.clone()?,
             chunk_bytes: chunk.bytes(),
             rows,
-            has_a_value_per_row,
+            counter,
             pages: OnceLock::new(),
         })
     }
@@ -63,24 +59,28 @@ impl OffsetIndex {
             && pages.is_sorted_by(|a, b| a.bytes.end == b.bytes.start)
             && last.bytes.end == self.chunk_bytes.end
             && last.bytes.end <= source.size();
-        let checks_last = self.has_a_value_per_row && checks_last_page(source);
-        Ok((adds_up && (!checks_last || may_match(last, source)?)).then_some(pages))
+        // Where a look at a page costs a request, the check of each jump must do.
+        let is_sound =
+            adds_up && (source.prefetch().is_some() || self.counts_match(&pages, source)?);
+        Ok(is_sound.then_some(pages))
     }
-}
 
-/// One page that is miscounted shifts the rows of all later ones, which shows only in the length of
-/// the last. Where a look at that costs a request, the check of each jump must do.
-pub fn checks_last_page(source: &dyn Source) -> bool {
-    source.prefetch().is_none()
-}
-
-fn may_match(page: &PageLocation, source: &dyn Source) -> Result<bool> {
-    let bytes =
-        source.read(page.bytes.start..page.bytes.end.min(page.bytes.start + HEADER_BYTES))?;
-    Ok(match PageHeader::parse(&mut Reader::at(&bytes, 0)) {
-        Ok(header) => header.values == page.rows.len(),
-        Err(how) => how == Malformed::Truncated,
-    })
+    /// A page that is miscounted shifts the rows of later ones, where a jump would not notice. Most
+    /// pages have as many rows as the one before, so a false count shows as a change.
+    fn counts_match(&self, pages: &[PageLocation], source: &dyn Source) -> Result<bool> {
+        let mut before = 0;
+        for (number, PageLocation { bytes, rows }) in pages.iter().enumerate() {
+            let is_change = std::mem::replace(&mut before, rows.len()) != rows.len();
+            // A damaged page is no reason to give up the index that may skip it.
+            if (is_change || number + 1 == pages.len())
+                && unless_corrupt(self.counter.has_rows(source, bytes.clone(), rows.len()))?
+                    == Some(false)
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
 }
 
 fn parse(bytes: &[u8], rows: usize) -> Parsed<Vec<PageLocation>> {

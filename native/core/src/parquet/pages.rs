@@ -7,9 +7,10 @@ use std::sync::Arc;
 use arrow_buffer::Buffer;
 
 use super::codec::{Codec, TRUSTED_RATIO};
+use super::data_page::{DataPage, LevelBytes, split_off, v1_levels};
 use super::footer::Chunk;
-use super::offset_index::{OffsetIndex, PageLocation, checks_last_page};
-use super::page_header::{Encoding, PageHeader, PageKind};
+use super::offset_index::{OffsetIndex, PageLocation};
+use super::page_header::{PageHeader, PageKind};
 use super::thrift::{Malformed, Reader};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
@@ -23,31 +24,6 @@ const HEADER_BYTES: u64 = 256;
 /// Pages smaller than `SMALL_PAGE_BYTES` are fetched `WINDOW_BYTES` at a time.
 const SMALL_PAGE_BYTES: usize = 8 << 10;
 const WINDOW_BYTES: u64 = 64 << 10;
-
-/// A data page, decompressed and cut into its parts.
-pub struct DataPage {
-    /// In bytes.
-    pub size: usize,
-    /// Nulls and empty lists count too.
-    pub levels: usize,
-    pub repetitions: LevelBytes,
-    pub definitions: LevelBytes,
-    pub encoding: Encoding,
-    pub values: Buffer,
-}
-
-pub enum LevelBytes {
-    Hybrid(Buffer),
-    /// The deprecated encoding, packed from the most significant bit.
-    BitPacked(Buffer),
-}
-
-impl LevelBytes {
-    fn len(&self) -> usize {
-        let (Self::Hybrid(bytes) | Self::BitPacked(bytes)) = self;
-        bytes.len()
-    }
-}
 
 pub struct Pages {
     source: Arc<dyn Source>,
@@ -148,19 +124,7 @@ impl Pages {
             .rev()
             .take_while(|page| page.bytes.end > self.position);
         self.context.metrics.add(Metric::PagesPassedOver, passed.count() as u64);
-        self.go_to(target).map(Some)
-    }
-
-    /// Goes to the last page, unless that costs too much to check the index by.
-    pub fn go_to_last(&mut self) -> Result<Option<Range<usize>>> {
-        checks_last_page(self.source.as_ref()).then(|| self.go_to(usize::MAX)).transpose()
-    }
-
-    /// Goes to the page that holds a row, in either direction, once a jump has read the index.
-    pub fn go_to(&mut self, row: usize) -> Result<Range<usize>> {
-        let page = self.index[..self.index.partition_point(|page| page.rows.start <= row)].last();
-        let PageLocation { bytes, rows } = page.ok_or_else(|| Error::bug("a jump had no index"))?;
-        let (bytes, rows) = (bytes.clone(), rows.clone());
+        let PageLocation { bytes, rows } = self.index[reached - 1].clone();
         (self.position, self.peeked, self.read_ahead) = (bytes.start, None, 0);
         // The page may have been peeked and counted already.
         self.values_left = self.values;
@@ -169,7 +133,9 @@ impl Pages {
             self.fetch(bytes.clone(), 0)?;
         }
         match self.peek()? {
-            Some(header) if self.position + header.compressed_bytes as u64 == bytes.end => Ok(rows),
+            Some(header) if self.position + header.compressed_bytes as u64 == bytes.end => {
+                Ok(Some(rows))
+            }
             _ => Err(wrong_index()),
         }
     }
@@ -351,29 +317,4 @@ impl Pages {
 /// The row group is then read on without its indexes.
 pub fn wrong_index() -> Error {
     Error::corrupt("an offset index does not match its page")
-}
-
-/// Removes and returns the first `len` bytes.
-fn split_off(bytes: &mut Buffer, len: usize) -> Result<Buffer> {
-    if len > bytes.len() {
-        return Err(Error::corrupt("a page's levels are longer than the page"));
-    }
-    let front = bytes.slice_with_length(0, len);
-    bytes.advance(len);
-    Ok(front)
-}
-
-fn v1_levels(bytes: &mut Buffer, encoding: Encoding, bits: u8, count: usize) -> Result<LevelBytes> {
-    match encoding {
-        _ if bits == 0 => Ok(LevelBytes::Hybrid(Buffer::default())),
-        Encoding::Rle => {
-            let prefix = split_off(bytes, 4)?;
-            let len = prefix.iter().rfold(0, |len, byte| len << 8 | usize::from(*byte));
-            split_off(bytes, len).map(LevelBytes::Hybrid)
-        }
-        Encoding::BitPacked => {
-            split_off(bytes, (count * usize::from(bits)).div_ceil(8)).map(LevelBytes::BitPacked)
-        }
-        other => Err(Error::corrupt(format!("levels cannot be encoded as {other:?}"))),
-    }
 }

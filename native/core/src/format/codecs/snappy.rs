@@ -57,6 +57,15 @@ pub fn decompress(input: &[u8], len: usize, output: &mut Vec<u8>) -> io::Result<
     }
 }
 
+/// Fills the empty `output` with at least the first `wanted` bytes. The input may be cut short.
+pub fn decompress_start(input: &[u8], wanted: usize, output: &mut Vec<u8>) -> io::Result<()> {
+    let (len, mut input) = header(input)?;
+    while output.len() < wanted {
+        input = any_element(input, output, len).ok_or(io::ErrorKind::InvalidData)?;
+    }
+    Ok(())
+}
+
 /// Decodes up to a long literal, a far copy, a repeat of under eight bytes or an element that is not
 /// valid, or until either end is near. Returns the rest of the input.
 fn common_elements<'a>(input: &'a [u8], output: &mut Vec<u8>, len: usize) -> &'a [u8] {

@@ -219,4 +219,8 @@ impl Seek for Integers {
         self.used = self.run.len();
         self.skip(own_positions[0] as usize)
     }
+
+    fn pending(&self) -> usize {
+        self.run.len() - self.used
+    }
 }

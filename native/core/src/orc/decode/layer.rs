@@ -79,7 +79,7 @@ impl Layer {
         }
     }
 
-    pub fn skip(&mut self, entries: usize) -> Result<usize> {
+    fn skip(&mut self, entries: usize) -> Result<usize> {
         let values = self.present.as_mut().map_or(Ok(entries), |bits| bits.read(entries, None))?;
         match &mut self.content {
             Content::Struct => Ok(values),
@@ -122,6 +122,11 @@ impl Layer {
         };
         self.present.iter_mut().map(|bits| bits as &mut dyn Seek).chain(own).collect()
     }
+}
+
+/// `layers` run from a top-level column down to a leaf.
+pub fn skip_rows(layers: &mut [Layer], rows: usize) -> Result<()> {
+    layers.iter_mut().try_fold(rows, |entries, layer| layer.skip(entries)).map(drop)
 }
 
 fn read_lengths(lengths: &mut Integers, count: usize, out: &mut Vec<i64>) -> Result<usize> {

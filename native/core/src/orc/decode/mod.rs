@@ -5,6 +5,7 @@ mod integers;
 mod layer;
 mod numbers;
 mod reader;
+mod row_index;
 mod runs;
 mod stream;
 mod strings;
@@ -31,6 +32,13 @@ trait Seek {
 
     /// Its stream has just been placed.
     fn resume(&mut self, own_positions: &[u64]) -> Result<()>;
+
+    /// How many values of the runs that it has begun are still to come.
+    fn pending(&self) -> usize;
+
+    fn is_at_end(&mut self) -> bool {
+        self.pending() == 0 && self.stream().position() == (self.stream().place.end, 0)
+    }
 }
 
 /// The values of a leaf that are not null. It collects a batch over any number of reads.

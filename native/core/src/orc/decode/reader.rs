@@ -5,20 +5,17 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 
-use super::layer::{Content, Layer};
+use super::layer::{Content, Layer, skip_rows};
+use super::row_index::{Positions, RowIndex};
 use crate::base::error::{Error, Result};
 use crate::base::memory::{Purpose, Reservation};
 use crate::base::metrics::Metric;
 use crate::format::column::{BatchBudget, Column, ColumnReader, ColumnRequest};
 use crate::orc::conversions::{Rules, needs_all_that_is_stored};
-use crate::orc::message::Message;
 use crate::orc::schema::Schema;
 use crate::orc::stripe::{Part, Stripe};
 use crate::storage::ByteRanges;
 use crate::types::ranges::Ranges;
-
-/// For each decoder of each layer.
-type Positions = Vec<Vec<u64>>;
 
 pub struct LeafReader {
     stripe: Arc<Stripe>,
@@ -26,6 +23,7 @@ pub struct LeafReader {
     layers: Vec<Layer>,
     shapes: Vec<usize>,
     may_jump: bool,
+    has_jumped: bool,
     next_row: usize,
     reservation: Reservation,
 }
@@ -51,74 +49,37 @@ impl LeafReader {
             layers,
             shapes: request.shapes.clone(),
             may_jump,
+            has_jumped: false,
             next_row: 0,
             reservation,
         })
     }
 
-    /// Where a stride starts. None unless that lies between the starts of the strides around it.
-    fn positions(&mut self, stride: usize) -> Result<Option<Positions>> {
-        if !self.may_jump {
-            return Ok(None);
-        }
-        let last = self.stripe.strides().len().saturating_sub(1);
-        let before = self.indexed_positions(stride.saturating_sub(1))?;
-        let after = self.indexed_positions(last.min(stride + 1))?;
-        let precedes =
-            |earlier: &Positions, later: &Positions| earlier.iter().zip(later).all(|(a, b)| a <= b);
-        Ok(self.indexed_positions(stride)?.filter(|own| {
-            before
-                .zip(after)
-                .is_some_and(|(before, after)| precedes(&before, own) && precedes(own, &after))
-        }))
+    /// None if it may not jump.
+    fn row_index(&mut self) -> Option<RowIndex<'_>> {
+        self.may_jump.then_some(RowIndex { stripe: &self.stripe, layers: &mut self.layers })
     }
 
-    /// None unless every layer has an index that fits its streams.
-    fn indexed_positions(&mut self, stride: usize) -> Result<Option<Positions>> {
-        let mut all = Vec::new();
-        for layer in &mut self.layers {
-            if layer.decoders().is_empty() {
-                continue;
-            }
-            let index = self.stripe.row_index(layer.column)?;
-            let entry = index.as_ref().and_then(|index| Message::parse(index.get(stride)?).ok());
-            let Some(entry) = entry else { return Ok(None) };
-            let mut numbers = entry.numbers(1);
-            for decoder in layer.decoders() {
-                let count = decoder.stream().positions() + decoder.own_positions();
-                let positions: Vec<_> = numbers.by_ref().take(count).collect();
-                let place = &decoder.stream().place;
-                if positions.len() < count || positions[0] > place.end - place.start {
-                    return Ok(None);
-                }
-                all.push(positions);
-            }
-            if numbers.next().is_some() {
-                return Ok(None);
-            }
-        }
-        Ok(Some(all))
+    fn positions(&mut self, stride: usize) -> Result<Option<Positions>> {
+        self.row_index().map_or(Ok(None), |mut index| index.positions(stride))
     }
 
     fn skip_to(&mut self, row: usize) -> Result<()> {
         let stride = row.checked_div(self.stripe.stride).unwrap_or(0);
-        let first_row = stride * self.stripe.stride;
-        if first_row > self.next_row
-            && let Some(all) = self.positions(stride)?
+        let (first_row, is_first) = (stride * self.stripe.stride, !self.has_jumped);
+        let passed =
+            first_row.saturating_sub(self.next_row).checked_div(self.stripe.stride).unwrap_or(0);
+        // Checking a jump costs more than passing over the rest of a stride.
+        if passed > 0
+            && let Some(mut index) = self.row_index()
+            && index.jump(stride, is_first)?
         {
-            let decoders = self.layers.iter_mut().flat_map(Layer::decoders);
-            for (decoder, positions) in decoders.zip(&all) {
-                let (of_stream, own) = positions.split_at(decoder.stream().positions());
-                decoder.stream().seek(of_stream);
-                decoder.resume(own)?;
-            }
-            let passed = (first_row - self.next_row) / self.stripe.stride;
             self.stripe.context.metrics.add(Metric::PagesPassedOver, passed as u64);
-            self.next_row = first_row;
+            (self.next_row, self.has_jumped) = (first_row, true);
         }
         let rows = row.checked_sub(self.next_row);
         let rows = rows.ok_or_else(|| Error::bug("a column was read backwards"))?;
-        self.layers.iter_mut().try_fold(rows, |entries, layer| layer.skip(entries)).map(drop)
+        skip_rows(&mut self.layers, rows)
     }
 
     /// For lack of memory, its chunks are read again for the next batch, unless that costs too much.

@@ -54,6 +54,10 @@ impl Seek for Bytes {
         self.left = 0;
         self.read(own_positions[0] as usize, None)
     }
+
+    fn pending(&self) -> usize {
+        self.left
+    }
 }
 
 pub struct Bits {
@@ -111,6 +115,15 @@ impl Seek for Bits {
         self.bytes.resume(own_positions)?;
         self.used = 8;
         self.read(own_positions[1] as usize, None).map(drop)
+    }
+
+    fn pending(&self) -> usize {
+        8 * self.bytes.left + 8 - self.used
+    }
+
+    /// The last byte is padded.
+    fn is_at_end(&mut self) -> bool {
+        self.bytes.is_at_end()
     }
 }
 

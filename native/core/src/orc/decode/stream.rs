@@ -197,6 +197,15 @@ impl Stream {
         RUN_BYTES + self.stripe.compression.map_or(0, |compression| chunk(compression.chunk_bytes))
     }
 
+    /// Of its next byte: a chunk's start and an offset in that, or without compression the byte's own.
+    pub fn position(&self) -> (u64, usize) {
+        match self.stripe.compression {
+            _ if self.rest().is_empty() => (self.next_start, self.resume_at),
+            Some(_) => (self.chunk_start, self.at),
+            None => (self.chunk_start + self.at as u64, 0),
+        }
+    }
+
     pub fn seek(&mut self, positions: &[u64]) {
         let start = self.place.start.saturating_add(positions[0]).min(self.place.end);
         let at = positions.get(1).map_or(0, |at| *at as usize);
@@ -223,11 +232,8 @@ impl Stream {
     /// For lack of memory, the chunk will be read again.
     pub fn let_go(&mut self) {
         self.joined = Vec::new();
-        match self.stripe.compression {
-            _ if self.rest().is_empty() => self.restart(self.next_start, self.resume_at),
-            Some(_) => self.restart(self.chunk_start, self.at),
-            None => self.restart(self.chunk_start + self.at as u64, 0),
-        }
+        let (start, at) = self.position();
+        self.restart(start, at);
     }
 }
 
@@ -242,5 +248,9 @@ impl Seek for Stream {
 
     fn resume(&mut self, _: &[u64]) -> Result<()> {
         Ok(())
+    }
+
+    fn pending(&self) -> usize {
+        0
     }
 }

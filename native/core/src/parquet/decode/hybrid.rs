@@ -4,7 +4,7 @@ use arrow_buffer::Buffer;
 
 use super::bit_unpack::{Unpacked, unpack};
 use crate::base::error::{Error, Result};
-use crate::parquet::pages::LevelBytes;
+use crate::parquet::data_page::LevelBytes;
 use crate::parquet::thrift::Reader;
 
 #[derive(Clone)]

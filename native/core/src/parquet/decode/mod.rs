@@ -11,6 +11,7 @@ mod levels;
 mod open_page;
 mod plain;
 mod reader;
+mod row_count;
 mod transcode;
 mod values;
 
@@ -22,6 +23,8 @@ use super::types::Physical;
 use crate::format::column::{ColumnReader, ColumnRequest};
 use plain::{Booleans, ByteArrays, FixedBytes, Numbers};
 use reader::LeafReader;
+
+pub use row_count::RowCounter;
 
 const INT96_BYTES: usize = 12;
 

@@ -14,6 +14,7 @@ use super::transcode::Transcoded;
 use super::values::{PageValues, Values};
 use crate::base::error::{Error, Result};
 use crate::format::column::{BatchBudget, Column, ColumnReader, ColumnRequest, check_count};
+use crate::parquet::data_page::level_bits;
 use crate::parquet::page_header::Encoding;
 use crate::parquet::pages::{Pages, wrong_index};
 use crate::parquet::schema::{Container, Leaf, Levels};
@@ -30,7 +31,6 @@ pub struct LeafReader<P: Plain> {
     resume_at: usize,
     /// The rows that the next page must have, after a jump to it.
     indexed_rows: Option<usize>,
-    has_jumped: bool,
     next_row: usize,
     levels: LevelBatch,
     values: Values<P>,
@@ -58,7 +58,6 @@ impl<P: Plain> LeafReader<P> {
             page: None,
             resume_at: 0,
             indexed_rows: None,
-            has_jumped: false,
             next_row: 0,
             levels: LevelBatch::default(),
             values: Values::new(plain),
@@ -76,9 +75,6 @@ impl<P: Plain> LeafReader<P> {
             && let Some(indexed) = self.pages.jump(self.next_row, row)?
         {
             (self.page, self.resume_at, self.next_row) = (None, 0, indexed.start);
-            if !std::mem::replace(&mut self.has_jumped, true) && self.leaf.repetition > 0 {
-                self.check_last_page(row)?;
-            }
             self.indexed_rows = Some(indexed.len());
         }
         if row > self.next_row {
@@ -86,17 +82,6 @@ impl<P: Plain> LeafReader<P> {
         } else {
             Ok(())
         }
-    }
-
-    /// What `OffsetIndex::read` does for a flat column by the page's header. In a list, only the
-    /// levels tell a page's rows.
-    fn check_last_page(&mut self, resumed_row: usize) -> Result<()> {
-        if let Some(last) = self.pages.go_to_last()? {
-            self.indexed_rows = Some(last.len());
-            self.open_page()?;
-            self.pages.go_to(resumed_row)?;
-        }
-        Ok(())
     }
 
     fn advance(&mut self, mut rows: usize, fate: Rows, budget: &mut BatchBudget) -> Result<()> {
@@ -176,9 +161,8 @@ impl<P: Plain> LeafReader<P> {
     }
 
     fn open_page(&mut self) -> Result<Option<OpenPage>> {
-        let bits = |max_level: u8| (u8::BITS - max_level.leading_zeros()) as u8;
         let (repetition_bits, definition_bits) =
-            (bits(self.leaf.repetition), bits(self.leaf.present));
+            (level_bits(self.leaf.repetition), level_bits(self.leaf.present));
         self.pages.hold(self.held_bytes());
         let Some(page) = self.pages.next(repetition_bits, definition_bits)? else {
             return Ok(None);

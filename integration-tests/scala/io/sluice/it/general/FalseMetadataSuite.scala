@@ -19,7 +19,8 @@ abstract class FalseMetadataSuite extends SluiceSuite {
   protected def layout: Map[String, String]
 
   /** `falsify` edits a copy of the sound file, and names a trusted writer in it or not. */
-  protected final class Lie(val name: String, val isConsistent: Boolean)(val falsify: Case => Unit)
+  protected final class Lie(val name: String, val isConsistent: Boolean, val movesRows: Boolean)(
+      val falsify: Case => Unit)
 
   protected lazy val sound: File = dataFiles(
     withConf("spark.sql.parquet.outputTimestampType" -> "TIMESTAMP_MICROS")(write(
@@ -36,9 +37,8 @@ abstract class FalseMetadataSuite extends SluiceSuite {
   protected def checkLie(lie: Lie): Unit = test(lie.name) {
     val random = new Random(lie.name.hashCode + sys.env.getOrElse("SLUICE_SEED", "0").toLong)
     for (round <- 0 until 4) {
-      val file = Files.copy(sound.toPath, new File(s"${newPath()}.$fileFormat").toPath).toFile
       val (column, isTrusted) = (random.nextInt(Columns.size), round % 2 == 0)
-      lie.falsify(Case(file, column, isTrusted, random))
+      val file = falsified(lie, column, isTrusted, random)
       // A false index also harms the columns that a filter on another leaves few rows of.
       for (tested <- Seq(Columns(column), Columns(random.nextInt(Columns.size)))) {
         val filter =
@@ -48,6 +48,21 @@ abstract class FalseMetadataSuite extends SluiceSuite {
           compare(file, filter, lie, isTrusted, round))
       }
     }
+    // Each column must jump by the false index, which only a trusted writer's makes it do.
+    for (column <- Columns.indices if lie.movesRows) {
+      val file = falsified(lie, column, isTrusted = true, random)
+      for (quarter <- 1 to 3) {
+        val row = quarter * Rows / 4 + random.nextInt(Rows / 4 - 3)
+        withClue(s"In ${Columns(column)}, from row $row: ")(
+          compare(file, s"id between $row and ${row + 3}", lie, isTrusted = true, round = quarter))
+      }
+    }
+  }
+
+  private def falsified(lie: Lie, column: Int, isTrusted: Boolean, random: Random) = {
+    val file = Files.copy(sound.toPath, new File(s"${newPath()}.$fileFormat").toPath).toFile
+    lie.falsify(Case(file, column, isTrusted, random))
+    file
   }
 
   private def compare(file: File, filter: String, lie: Lie, isTrusted: Boolean, round: Int) = {
@@ -127,13 +142,13 @@ class FalseParquetSuite extends FalseMetadataSuite {
       body.bytes(offset.toInt + random.nextInt(length)) = random.nextInt().toByte
   }
 
-  private def lie(name: String, isConsistent: Boolean)(edit: Chunk => Any) = checkLie(
-    new Lie(name, isConsistent)(lie =>
-      ParquetFiles.editTail(lie.file) { (footer, body) =>
-        if (!lie.isTrusted) footer.setCreated_by("Polars")
-        for (group <- footer.getRow_groups.asScala)
-          edit(new Chunk(group.getColumns.get(lie.column), group.getNum_rows, body, lie.random))
-      }))
+  private def lie(name: String, isConsistent: Boolean, movesRows: Boolean = false)(
+      edit: Chunk => Any) = checkLie(new Lie(name, isConsistent, movesRows)(lie =>
+    ParquetFiles.editTail(lie.file) { (footer, body) =>
+      if (!lie.isTrusted) footer.setCreated_by("Polars")
+      for (group <- footer.getRow_groups.asScala)
+        edit(new Chunk(group.getColumns.get(lie.column), group.getNum_rows, body, lie.random))
+    }))
 
   lie("bounds of only the first values", isConsistent = true)(chunk =>
     chunk.statistics.setMax_value(chunk.statistics.getMin_value))
@@ -186,15 +201,22 @@ class FalseParquetSuite extends FalseMetadataSuite {
     chunk.body.editOffsetIndex(chunk.stored) { index =>
       index.getPage_locations.remove(chunk.random.nextInt(index.getPage_locationsSize))
     })
-  lie("one page's first row", isConsistent = true) { chunk =>
+  lie("one page's first row", isConsistent = true, movesRows = true) { chunk =>
     chunk.locations(pages => {
       val page = pick(chunk.random, pages);
       page.setFirst_row_index(page.getFirst_row_index + chunk.random.nextInt(41) - 20)
     })
   }
-  lie("the first rows of all later pages", isConsistent = true) { chunk =>
+  lie("the first rows of all later pages", isConsistent = true, movesRows = true) { chunk =>
     chunk.locations(_.drop(1 + chunk.random.nextInt(3)).foreach(page =>
       page.setFirst_row_index(page.getFirst_row_index - 1)))
+  }
+  lie("the first rows of the pages in the middle", isConsistent = true, movesRows = true) { chunk =>
+    val shift = pick(chunk.random, Seq(-20, -1, 1, 20))
+    chunk.locations(
+      _.drop(1)
+        .dropRight(2)
+        .foreach(page => page.setFirst_row_index(page.getFirst_row_index + shift)))
   }
   lie("indexes and a bloom filter outside the file", isConsistent = false) { chunk =>
     chunk.stored
@@ -225,8 +247,9 @@ class FalseOrcSuite extends FalseMetadataSuite {
 
   private val Cudf = 5
 
-  private def lie(name: String, isConsistent: Boolean)(edit: (OrcMetadata, Int, Case) => Any) =
-    checkLie(new Lie(name, isConsistent)({ lie =>
+  private def lie(name: String, isConsistent: Boolean, movesRows: Boolean = false)(
+      edit: (OrcMetadata, Int, Case) => Any) =
+    checkLie(new Lie(name, isConsistent, movesRows)({ lie =>
       val metadata = new OrcMetadata(Files.readAllBytes(lie.file.toPath))
       if (!lie.isTrusted) metadata.footer.setWriter(Cudf)
       edit(metadata, lie.column + 1, lie)
@@ -238,6 +261,11 @@ class FalseOrcSuite extends FalseMetadataSuite {
       .clearPositions()
       .addAllPositions(entry.getPositionsList.asScala.map(old => Long.box(edit(old))).asJava)
       .build
+
+  private def withLastPosition(entry: RowIndexEntry)(edit: Long => Long) = {
+    val last = entry.getPositionsCount - 1
+    entry.toBuilder.setPositions(last, edit(entry.getPositions(last))).build
+  }
 
   lie("a least value that is too high", isConsistent = true)((file, column, _) =>
     file.editStatistics(column) { stored =>
@@ -280,9 +308,20 @@ class FalseOrcSuite extends FalseMetadataSuite {
     file.editRowIndex(column)(_.map(withPositions(_)(_ + (1L << 30)))))
   lie("a row index that is cut short", isConsistent = false)((file, column, _) =>
     file.editStoredIndex(column)(_.dropRight(3)))
-  // ORC has nothing at a position to check it against, so a trusted writer's must be right.
-  lie("random positions", isConsistent = false) { (file, column, lie) =>
-    file.footer.setWriter(Cudf)
-    file.editRowIndex(column)(_.map(withPositions(_)(_ + lie.random.nextInt(3))))
-  }
+  lie("random positions", isConsistent = true, movesRows = true)((file, column, lie) =>
+    file.editRowIndex(column)(_.map(withPositions(_)(_ + lie.random.nextInt(3)))))
+  lie("one stride's position", isConsistent = true, movesRows = true)((file, column, lie) =>
+    file.editRowIndex(column) { entries =>
+      val stride = 1 + lie.random.nextInt(entries.size - 1)
+      entries.updated(stride, withLastPosition(entries(stride))(_ + 1 + lie.random.nextInt(16)))
+    })
+  lie("the positions of all later strides", isConsistent = true, movesRows = true)(
+    (file, column, lie) =>
+      file.editRowIndex(column) { entries =>
+        val (right, shifted) = entries.splitAt(1 + lie.random.nextInt(2))
+        right ++ shifted.map(withLastPosition(_)(_ + 8))
+      })
+  lie("random bytes in a row index", isConsistent = true)((file, column, lie) =>
+    file.editStoredIndex(column)(stored =>
+      stored.updated(lie.random.nextInt(stored.length), lie.random.nextInt().toByte)))
 }
