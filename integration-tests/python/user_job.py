@@ -5,6 +5,7 @@ Arguments: a scratch directory, and the steps to run.
 
 import sys
 import time
+from pathlib import Path
 
 from pyspark.sql import SparkSession
 from pyspark.sql.functions import pandas_udf, udf
@@ -83,18 +84,27 @@ def reopen():
 
 
 def joins():
-    """Run on two executors. One is killed once the shuffles are written, so they are run again."""
+    """Run on two executors. One is killed once the shuffles are written, so they are run again.
+
+    The directory has a folder of tables, and one of queries over them.
+    """
+    for table in Path(directory, "tables").iterdir():
+        spark.read.parquet(str(table)).createOrReplaceTempView(table.name)
+    queries = [file.read_text() for file in Path(directory, "queries").iterdir()]
+    spark.conf.set("spark.sluice.enabled", False)
+    answers = [spark.sql(query).collect() for query in queries]
+    spark.conf.set("spark.sluice.enabled", True)
     spark.conf.set("spark.sql.autoBroadcastJoinThreshold", -1)
-    spark.conf.set("spark.sql.files.maxPartitionBytes", "100k")
-    query = "select a.id, b.s.a[0] from {0} a join {0} b on a.id = b.id where b.id % 1000 = 7"
-    frame = spark.sql(query.format(f"parquet.`{PATH}`"))
-    rows = frame.rdd
-    assert "in keys(id)" in frame._jdf.queryExecution().executedPlan().toString()
+    frames = [spark.sql(query) for query in queries]
+    results = [frame.rdd for frame in frames]
+    for frame in frames:
+        assert "SluiceJoinFilter" in frame._jdf.queryExecution().executedPlan().toString()
     context = spark.sparkContext._jsc.sc()
     assert context.killExecutor("0")
     while context.getExecutorIds().contains("0"):
         time.sleep(0.1)
-    assert sorted(map(tuple, rows.collect())) == [(n, str(n)) for n in range(7, 100000, 1000)]
+    assert answers and all(answers)
+    assert [result.collect() for result in results] == answers
 
 
 def unloadable():

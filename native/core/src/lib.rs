@@ -26,4 +26,3 @@ mod prune;
 mod exec;
 
 pub use exec::{EvaluatedRows, PartialAggregate, Scan, Task};
-pub use expr::KeySetHeader;

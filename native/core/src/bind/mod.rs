@@ -130,8 +130,10 @@ impl ReadPlan {
                 }
                 _ => {}
             }
-            let test =
-                ColumnTest { condition: Condition::MayJoin(keys.clone()), passes_null: false };
+            let test = ColumnTest {
+                condition: Condition::MayJoin(keys.clone()),
+                passes_null: keys.set.passes_null(),
+            };
             conjuncts.extend(filter::place(test, &step, parent)?.into_parts(true));
         }
         let mut compute = |expr: &Expr| -> Result<_> {

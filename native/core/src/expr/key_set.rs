@@ -3,6 +3,8 @@
 //! The keys are cut into blocks of as many as there are bits. A key's bit is its place in its block,
 //! rotated by a hash of the block. So integers that lie close together are told apart exactly, and
 //! any other key passes wrongly as often as bits are set. A string's key is its hash.
+//!
+//! The bits can also be those of a bloom filter that Spark has made.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
@@ -12,6 +14,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use twox_hash::XxHash64;
 
+use super::spark_bloom::SparkBloom;
 use crate::base::bits::mask;
 use crate::base::error::{Error, Result};
 use crate::base::memory::{Account, SharedReservation};
@@ -30,6 +33,7 @@ pub struct KeySetHeader {
     pub least: i64,
     pub most: i64,
     pub words: usize,
+    pub bloom: Option<SparkBloom>,
     /// False if the rows that pass are shuffled: a task that is run again must then write the same.
     pub is_optional: bool,
 }
@@ -41,6 +45,7 @@ pub struct KeySet {
     block_bits: u32,
     least: i64,
     most: i64,
+    bloom: Option<SparkBloom>,
     _reservation: SharedReservation,
 }
 
@@ -51,7 +56,7 @@ impl KeySet {
         memory: &Account,
         fill: impl FnOnce(&mut [i64]) -> Result<(), E>,
     ) -> Result<Option<Arc<Self>>, E> {
-        let &KeySetHeader { id, least, most, words, is_optional } = header;
+        let &KeySetHeader { id, least, most, words, bloom, is_optional } = header;
         let mut in_use = IN_USE.lock();
         in_use.retain(|(_, set)| set.strong_count() > 0);
         if let Some(set) =
@@ -59,20 +64,29 @@ impl KeySet {
         {
             return Ok(Some(set));
         }
-        if !words.is_power_of_two() {
-            return Err(Error::bug("a key set's size is no power of two").into());
+        if words == 0 || bloom.is_none() && !words.is_power_of_two() {
+            return Err(Error::bug("a key set has an impossible size").into());
         }
         let Some(_reservation) = memory.reserve_shared(8 * words as u64, is_optional) else {
             return Ok(None);
         };
         let (mut words, block_bits) = (vec![0; words], words.ilog2() + 6);
         fill(&mut words)?;
-        let set = Arc::new(Self { words: words.into(), block_bits, least, most, _reservation });
+        let set =
+            Arc::new(Self { words: words.into(), block_bits, least, most, bloom, _reservation });
         in_use.push((id, Arc::downgrade(&set)));
         Ok(Some(set))
     }
 
+    /// Spark's filter has a verdict on NULL too, which is left to it.
+    pub fn passes_null(&self) -> bool {
+        self.bloom.is_some()
+    }
+
     pub fn contains_each(&self, keys: &[i64]) -> BooleanBuffer {
+        if let Some(bloom) = self.bloom {
+            return mask(keys, |key| bloom.may_contain_number(&self.words, key));
+        }
         let (words, block_bits, least, most) =
             (&self.words[..], self.block_bits, self.least, self.most);
         mask(keys, |key| {
@@ -82,6 +96,9 @@ impl KeySet {
     }
 
     pub fn contains_text(&self, text: &[u8]) -> bool {
+        if let Some(bloom) = self.bloom {
+            return bloom.may_contain(&self.words, text);
+        }
         let bit = position(XxHash64::oneshot(0, text) as i64, self.block_bits);
         self.words[bit / 64] >> (bit % 64) & 1 == 1
     }
@@ -89,7 +106,7 @@ impl KeySet {
     /// Whether it may contain an integer between these, ends included.
     pub fn overlaps(&self, min: i128, max: i128) -> bool {
         let (min, max) = (min.max(self.least.into()), max.min(self.most.into()));
-        if min > max || max - min >= 1 << self.block_bits {
+        if min > max || self.bloom.is_some() || max - min >= 1 << self.block_bits {
             return min <= max;
         }
         let (min, max) = (min as i64, max as i64);
@@ -146,7 +163,7 @@ mod tests {
             Ok::<_, Error>(())
         };
         KeySet::shared(
-            &KeySetHeader { id, least, most, words: 64, is_optional: true },
+            &KeySetHeader { id, least, most, words: 64, bloom: None, is_optional: true },
             &memory,
             fill,
         )

@@ -7,6 +7,7 @@ mod infix;
 mod kernels;
 mod key_set;
 mod program;
+mod spark_bloom;
 pub mod top;
 mod vector;
 

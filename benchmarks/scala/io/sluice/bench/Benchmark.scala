@@ -71,7 +71,7 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
       "control",
       thorough,
       Seq(Source.also("Filtering off", "spark.sluice.disable" -> "filters"), Source))
-    section("scale", brief, Seq(Source, Takeover)).foreach(report =>
+    section("scale", brief, ours).foreach(report =>
       println(s"\nPeak native memory\n\n${report.nativeMemory}"))
     val engines = Seq(Spark, Takeover) ++ (if (hasComet) Seq(CometEngine) else Nil)
     section("dashboard", thorough, engines)
@@ -82,7 +82,7 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
       thorough,
       Seq(lenient.also("Both off", "spark.sluice.disable" -> "aggregates,expressions"), lenient))
     section("tpch", brief, engines)
-    if (rowNames.nonEmpty) Seq("tpcds", "tpcdsDays").foreach(section(_, brief, engines))
+    if (rowNames.nonEmpty) Seq("tpchTenfold", "tpcds", "tpcdsDays").foreach(section(_, brief, engines))
     section(
       "allMatch",
       thorough,

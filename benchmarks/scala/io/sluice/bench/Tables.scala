@@ -12,7 +12,7 @@ import org.apache.commons.io.FileUtils
 import org.apache.spark.sql.{DataFrame, Row, SparkSession}
 import org.apache.spark.sql.types.StructType
 
-import io.sluice.harness.{Tpcds, Tpch}
+import io.sluice.harness.{Tpcds, Tpcgen, Tpch}
 
 /** The benchmark's data, written by Spark with its default settings when first asked for. */
 final class Tables(spark: SparkSession, directory: File, files: Int) {
@@ -23,16 +23,25 @@ final class Tables(spark: SparkSession, directory: File, files: Int) {
     case Array("iceberg", "orc", rows) => inFormat("iceberg", rows, files = "orc")
     case Array("orc", rows) => asOrc(rows)
     case Array(set @ ("tpcds" | "tpcdsDays"), _*) => ofTpcds(table.stripPrefix(s"${set}_"), set)
+    case Array("tpch10", name) => s"${generated("tpch", scale = 10)}/$name.parquet"
     case _ => written(table)
   }
 
-  /** By the format's own writer. `deleted` is `lineitem` with vectors that delete one row in twenty. */
-  private def inFormat(format: String, rows: String, files: String = "parquet"): String = {
-    val target = new File(directory, Seq(format, files, rows).filter(_ != "parquet").mkString("_"))
+  private def once(name: String)(write: File => Unit): String = {
+    val target = new File(directory, name)
     val done = new File(target, "_SUCCESS")
     if (!done.exists) {
-      println(s"Writing ${target.getName}")
+      println(s"Writing $name")
       FileUtils.deleteDirectory(target)
+      write(target)
+      done.createNewFile()
+    }
+    target.getPath
+  }
+
+  /** By the format's own writer. `deleted` is `lineitem` with vectors that delete one row in twenty. */
+  private def inFormat(format: String, rows: String, files: String = "parquet"): String =
+    once(Seq(format, files, rows).filter(_ != "parquet").mkString("_")) { target =>
       val hasDeletes = rows == "deleted"
       val (name, properties) =
         if (format == "delta") (s"delta.`$target`", s"'delta.enableDeletionVectors'='$hasDeletes'")
@@ -44,40 +53,28 @@ final class Tables(spark: SparkSession, directory: File, files: Int) {
       spark.read.parquet(source).createOrReplaceTempView("source")
       spark.sql(
         s"create table $name using $format tblproperties ($properties) as select * from source")
-      if (hasDeletes) spark.sql(s"delete from $name where l_partkey % 20 = 0")
-      done.createNewFile()
+      if (hasDeletes) spark.sql(s"delete from $name where l_partkey % 20 = 0"): Unit
     }
-    target.getPath
-  }
+
+  private def generated(benchmark: String, scale: Int): String =
+    once(s"$benchmark$scale")(target => Tpcgen.write(benchmark, scale.toDouble, target.getPath))
 
   /** At scale 2. In `tpcdsDays` a fact table has a partition for each day. */
   private def ofTpcds(name: String, set: String): String = {
     val key = Tpcds.PartitionColumns.get(name).filter(_ => set == "tpcdsDays")
-    val (generated, target) =
-      (new File(directory, "tpcds"), new File(directory, s"${key.fold("tpcds")(_ => set)}_$name"))
-    if (!new File(target, "_SUCCESS").exists) {
-      println(s"Writing ${target.getName}")
-      if (!new File(generated, s"$name.parquet").exists)
-        Tpcds.generate(scale = 2, generated.getPath)
-      val rows = Tpcds.table(spark, generated.getPath, name)
+    once(s"${key.fold("tpcds")(_ => set)}_$name") { target =>
+      val rows = Tpcds.table(spark, generated("tpcds", scale = 2), name)
       key
         .fold(rows.write)(key => rows.repartition(rows(key)).write.partitionBy(key))
-        .mode("overwrite")
         .parquet(target.getPath)
     }
-    target.getPath
   }
 
   /** One ORC file for each Parquet file. */
-  private def asOrc(table: String): String = {
-    val target = new File(directory, s"orc_$table")
-    if (!new File(target, "_SUCCESS").exists) {
-      println(s"Writing ${target.getName}")
-      val apart = spark.newSession()
-      apart.conf.set("spark.sql.files.openCostInBytes", "1g")
-      apart.read.parquet(written(table)).write.mode("overwrite").orc(target.getPath)
-    }
-    target.getPath
+  private def asOrc(table: String): String = once(s"orc_$table") { target =>
+    val apart = spark.newSession()
+    apart.conf.set("spark.sql.files.openCostInBytes", "1g")
+    apart.read.parquet(written(table)).write.orc(target.getPath)
   }
 
   /** Links, so that it is as quick to make and as surely cached as the table itself. */
@@ -92,33 +89,28 @@ final class Tables(spark: SparkSession, directory: File, files: Int) {
     target.getPath
   }
 
-  private def written(table: String): String = {
-    val target = new File(directory, table)
-    if (!new File(target, "_SUCCESS").exists) {
-      println(s"Writing $table")
-      val writer = table match {
-        case "lineitem" => Tables.lineitem(spark, files).write
-        case "lineitem_zstd" => Tables.lineitem(spark, files).write.option("compression", "zstd")
-        case "nested" => Tables.nested(spark, 6000000, files).write
-        case "wide" =>
-          Tables
-            .bigints(spark, files = 16, rows = 8000, columns = 1000)
-            .write
-            .option("parquet.block.row.count.limit", 2000L)
-        case "small" => Tables.bigints(spark, files = 1000, rows = 2000, columns = 8).write
-        case "small_200" => Tables.bigints(spark, files = 200, rows = 2000, columns = 8).write
-        case "logs" => Dashboard.logs(spark, 8000000, files).write
-        case "awkward" => Dashboard.awkward(spark, 8000000, files).write
-        case "visits_1" => Tables.visits(spark, 2000000, files).write
-        case "visits_10" => Tables.visits(spark, 20000000, files).write
-        case "sparse" => Tables.sparse(spark, files).write
-        case "maps" => Tables.maps(spark, files).write
-        case "events" => Tables.events(spark, files).write
-        case tpch => Tpch.table(spark, tpch.stripPrefix("tpch_"), scale = 1, files).write
-      }
-      writer.mode("overwrite").parquet(target.getPath)
+  private def written(table: String): String = once(table) { target =>
+    val writer = table match {
+      case "lineitem" => Tables.lineitem(spark, files).write
+      case "lineitem_zstd" => Tables.lineitem(spark, files).write.option("compression", "zstd")
+      case "nested" => Tables.nested(spark, 6000000, files).write
+      case "wide" =>
+        Tables
+          .bigints(spark, files = 16, rows = 8000, columns = 1000)
+          .write
+          .option("parquet.block.row.count.limit", 2000L)
+      case "small" => Tables.bigints(spark, files = 1000, rows = 2000, columns = 8).write
+      case "small_200" => Tables.bigints(spark, files = 200, rows = 2000, columns = 8).write
+      case "logs" => Dashboard.logs(spark, 8000000, files).write
+      case "awkward" => Dashboard.awkward(spark, 8000000, files).write
+      case "visits_1" => Tables.visits(spark, 2000000, files).write
+      case "visits_10" => Tables.visits(spark, 20000000, files).write
+      case "sparse" => Tables.sparse(spark, files).write
+      case "maps" => Tables.maps(spark, files).write
+      case "events" => Tables.events(spark, files).write
+      case tpch => Tpch.table(spark, tpch.stripPrefix("tpch_"), scale = 1, files).write
     }
-    target.getPath
+    writer.parquet(target.getPath)
   }
 }
 

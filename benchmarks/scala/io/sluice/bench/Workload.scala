@@ -41,9 +41,13 @@ object Workload {
   private def dashboard(prefix: String, table: String) =
     Dashboard.Queries.map { case (name, sql) => query(prefix + name, table, sql) }
 
-  private def tpcds(set: String) = Tpcds.queryNames.map { name =>
-    val sql = Tpcds.query(name)
-    val tables = Tpcds.tableNames.filter(sql.split("\\W+").contains(_))
+  private def tpch(name: String, set: String, number: Int) =
+    Workload(name, Tpch.tableNames.map(table => table -> s"${set}_$table").toMap, Tpch.query(_, number))
+
+  private val TpcdsQueries = Tpcds.queryNames.map(name => name -> Tpcds.query(name))
+
+  private def tpcds(set: String) = TpcdsQueries.map { case (name, sql) =>
+    val tables = Tpcds.tableNames.filter(sql.split("\\W+").toSet)
     Workload(s"$set.$name", tables.map(table => table -> s"${set}_$table").toMap, _.sql(sql))
   }
 
@@ -120,11 +124,8 @@ object Workload {
     "hopeless" -> Dashboard.Hopeless.map { case (name, sql) => query(name, "awkward", sql) },
     "deltaDashboard" -> dashboard("delta.", "delta_logs"),
     "icebergDashboard" -> dashboard("iceberg.", "iceberg_logs"),
-    "tpch" -> (1 to 22).map(number =>
-      Workload(
-        s"tpch$number",
-        Tpch.tableNames.map(name => name -> s"tpch_$name").toMap,
-        Tpch.query(_, number))),
+    "tpch" -> (1 to 22).map(number => tpch(s"tpch$number", "tpch", number)),
+    "tpchTenfold" -> Seq(3, 5, 17, 21).map(number => tpch(s"tpch$number×10", "tpch10", number)),
     "tpcds" -> tpcds("tpcds"),
     "tpcdsDays" -> tpcds("tpcdsDays"),
     "allMatch" -> Seq(

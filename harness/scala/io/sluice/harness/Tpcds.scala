@@ -1,11 +1,11 @@
 package io.sluice.harness
 
 import scala.io.Source
-import scala.sys.process.Process
+
 
 import org.apache.spark.sql.{DataFrame, SparkSession}
 
-/** TPC-DS's tables, as `tpcgen-cli` writes them, and its queries, as Spark's tests have them. */
+/** TPC-DS's tables, as [[Tpcgen]] writes them, and its queries, as Spark's tests have them. */
 object Tpcds {
 
   /** Of the fact tables. */
@@ -26,17 +26,7 @@ object Tpcds {
   val queryNames: Seq[String] = (1 to 99).flatMap(n =>
     if (Seq(14, 23, 24, 39).contains(n)) Seq(s"q${n}a", s"q${n}b") else Seq(s"q$n"))
 
-  def generate(scale: Double, directory: String): Unit = {
-    val generator = Program.installed("tpcgen", "bin/tpcgen-cli") { home =>
-      Seq(
-        "sh",
-        "-c",
-        """python3 -m venv "$0" && "$0/bin/pip" install --quiet tpcgen-cli==4.0.0""",
-        home.getPath)
-    }
-    val options = Seq("--quiet", "--scale-factor", scale.toString, "--output-dir", directory)
-    require(Process(Seq(generator, "tpcds", "parquet") ++ options).! == 0, s"$generator failed.")
-  }
+  
 
   /** The queries have one column's older name. */
   def table(spark: SparkSession, directory: String, name: String): DataFrame =

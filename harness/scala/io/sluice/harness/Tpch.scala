@@ -37,11 +37,13 @@ object Tpch {
   }
 
   /** Over views with the tables' names. */
-  def query(spark: SparkSession, number: Int): DataFrame = {
+  def query(spark: SparkSession, number: Int): DataFrame = statements(number).map(spark.sql(_)).last
+
+  def statements(number: Int): Seq[String] = {
     val lines = Source.fromResource(s"io/trino/tpch/queries/q$number.sql").getLines()
     val text = lines.filterNot(_.startsWith("--")).mkString("\n")
     val inSparksDialect =
       text.replace("REPLACE VIEW", "REPLACE TEMPORARY VIEW").replaceAll("decimal '([^']*)'", "$1")
-    inSparksDialect.split(';').filter(_.trim.nonEmpty).map(spark.sql(_)).last
+    inSparksDialect.split(';').filter(_.trim.nonEmpty).toSeq
   }
 }

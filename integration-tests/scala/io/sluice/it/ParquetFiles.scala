@@ -20,6 +20,7 @@ import org.apache.parquet.format.{
   OffsetIndex,
   Util
 }
+import org.apache.parquet.hadoop.api.WriteSupport.WriteContext
 import org.apache.parquet.hadoop.example.ExampleParquetWriter
 import org.apache.parquet.io.api.Binary
 import org.apache.parquet.schema.{MessageType, MessageTypeParser}
@@ -161,10 +162,17 @@ object ParquetFiles {
   def encrypted(builder: Builder): Builder =
     builder.withEncryption(FileEncryptionProperties.builder(key).build())
 
-  /** The read option with which Spark can open what `encrypted` wrote. */
-  val decryption: Map[String, String] = Map("parquet.crypto.factory.class" -> classOf[Keys].getName)
+  /** The option with which Spark reads what `encrypted` wrote, and writes the same. */
+  val cryptoFactory: Map[String, String] = Map(
+    "parquet.crypto.factory.class" -> classOf[Keys].getName)
 
-  class Keys extends DecryptionPropertiesFactory {
+  class Keys extends DecryptionPropertiesFactory with EncryptionPropertiesFactory {
+    override def getFileEncryptionProperties(
+        conf: Configuration,
+        file: Path,
+        context: WriteContext): FileEncryptionProperties =
+      FileEncryptionProperties.builder(key).build()
+
     override def getFileDecryptionProperties(
         conf: Configuration,
         file: Path): FileDecryptionProperties =

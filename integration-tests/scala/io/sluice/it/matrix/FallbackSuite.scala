@@ -37,7 +37,7 @@ class FallbackSuite extends SluiceSuite {
     root
   }
   private val readMixed: Query =
-    _.options(ParquetFiles.decryption).schema("id long, s string").load(mixed)
+    _.options(ParquetFiles.cryptoFactory).schema("id long, s string").load(mixed)
 
   test(
     "a directory of native and fallback files agrees with Spark, and counts and logs the fallback") {

@@ -2,6 +2,8 @@ package io.sluice.it.matrix
 
 import org.apache.spark.sluice.StageCounters
 import org.apache.spark.sql.DataFrame
+import org.apache.spark.sql.catalyst.expressions.BloomFilterMightContain
+import org.apache.spark.sql.execution.FilterExec
 import org.apache.spark.sql.functions.{count, lit}
 
 import io.sluice.it.{Answer, Outcome, PlanShape, SluiceSuite}
@@ -183,6 +185,49 @@ class JoinFilterSuite extends SluiceSuite {
           assert((answer.scannedRows < 10000) == (n < filtered.size), n)
         }
     }
+  }
+
+  test("Spark's own bloom filter is probed in the scan, and drops what Spark's probe would") {
+    val keys = Seq(
+      "tinyint(id % 100)",
+      "int(-id)",
+      "id * 99999999977",
+      "date_add(date'2000-01-01', int(id))",
+      "cast(id / 4 as decimal(7, 2))",
+      "repeat(string(id), int(id % 20))")
+    val columns =
+      keys.zipWithIndex.map { case (key, n) => s"if(id = 34, null, $key) c$n" }.mkString(", ")
+    val (many, few) = (
+      write(s"select $columns from range(0, 9000, 1, 1)"),
+      write(s"select id, $columns from range(0, 900, 50, 1)"))
+    for ((left, right) <- keys.indices.map(n => (n, n)) :+ (1, 2); isAdaptive <- Seq(false, true)
+      if !isAdaptive || left == 0)
+      withConf(
+        Shuffled,
+        "spark.sql.adaptive.enabled" -> isAdaptive,
+        "spark.sql.optimizer.runtime.bloomFilter.applicationSideScanSizeThreshold" -> 1,
+        // So small a filter passes many wrong keys, which only the same hashes agree on.
+        "spark.sql.optimizer.runtime.bloomFilter.maxNumBits" -> 192,
+        "spark.sql.optimizer.runtime.bloomFilter.expectedNumItems" -> 40) {
+        def query = {
+          val (probe, build) =
+            (spark.read.format(fileFormat).load(many), spark.read.format(fileFormat).load(few))
+          probe
+            .join(build.where("id >= 0"), probe(s"c$left") === build(s"c$right"))
+            .select(probe("c5"))
+        }
+        def passed(answer: Answer) = Outcome.collect(answer.plan) {
+          case filter: FilterExec
+              if filter.condition.exists(_.isInstanceOf[BloomFilterMightContain]) =>
+            filter.metrics("numOutputRows").value
+        }
+        val ours = checkTakeover(query)
+        assert(ours.joinDrops.exists(_._1 == s"c$left in keys(Spark's bloom filter)"), ours.plan)
+        if (!isAdaptive) {
+          val sparks = passed(answered(viaSpark(_ => query)))
+          assert(passed(ours) == sparks && ours.scannedRows <= sparks.sum + 18, ours.plan)
+        }
+      }
   }
 
   test("pages without a key are skipped") {

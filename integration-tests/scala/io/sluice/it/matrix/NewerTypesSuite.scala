@@ -89,7 +89,7 @@ class NewerTypesSuite extends SluiceSuite {
       val schema =
         "id int, t string collate utf8_lcase" + (if (sparkIsAtLeast("4.1")) ", v void" else "")
       val query: Query =
-        _.options(ParquetFiles.decryption).schema(schema).load(path).where("id > 1")
+        _.options(ParquetFiles.cryptoFactory).schema(schema).load(path).where("id > 1")
       checkLeftToSpark("encrypted")(query)
     }
 

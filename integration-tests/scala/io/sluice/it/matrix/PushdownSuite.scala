@@ -211,7 +211,7 @@ class PushdownSuite extends SluiceSuite {
       "required int64 id; required binary t (UTF8); optional group s { optional int64 a; optional int64 b; }",
       rows,
       ParquetFiles.encrypted)
-    val load: Query = _.options(ParquetFiles.decryption)
+    val load: Query = _.options(ParquetFiles.cryptoFactory)
       .schema("id long, t string, s struct<a: long, b: long>")
       .load(mixed)
       .where("t = '1' and s.b < -10")

@@ -131,7 +131,7 @@ class TakeoverSuite extends SluiceSuite {
       (100L until 200L).map(id => Seq(id, -id)),
       ParquetFiles.encrypted)
     def query = spark.read
-      .options(ParquetFiles.decryption)
+      .options(ParquetFiles.cryptoFactory)
       .schema("id long, negated long")
       .parquet(mixed)
       .where("negated between -120 and -80")

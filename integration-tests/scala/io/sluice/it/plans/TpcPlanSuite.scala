@@ -4,7 +4,7 @@ import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.execution.exchange.Exchange
 import org.apache.spark.sql.functions.{col, expr}
 
-import io.sluice.harness.{Tpcds, Tpch}
+import io.sluice.harness.{Tpcds, Tpcgen, Tpch}
 import io.sluice.it.{Answer, Outcome, PlanShape, SluiceSuite}
 
 /** Every query, over partitioned facts: takeover gives Spark's answer, and keeps all that saves it work. */
@@ -79,7 +79,7 @@ class TpcdsPlanSuite extends TpcPlanSuite {
 
   override protected def createViews(): Unit = {
     val generated = newPath()
-    Tpcds.generate(scale = 0.05, generated)
+    Tpcgen.write("tpcds", scale = 0.05, generated)
     for (name <- Tpcds.tableNames) {
       val (rows, key) = (Tpcds.table(spark, generated, name), Tpcds.PartitionColumns.get(name))
       view(

@@ -11,6 +11,7 @@ import scala.sys.process.{Process, ProcessLogger}
 import org.apache.commons.io.FileUtils
 import org.apache.spark.SPARK_VERSION
 
+import io.sluice.harness.Tpch
 import io.sluice.it.SluiceSuite
 
 /** The built jars, as users meet them. It needs Python, and installs PySparks under build/. */
@@ -94,9 +95,20 @@ class InstallSuite extends SluiceSuite {
   }
 
   test(
-    "after a restart, with executors in JVMs of their own: the metastore's tables, and a join that loses one") {
-    val steps = Seq("scans", "reopen", "joins")
-    assertPasses(submit(steps, directory, master = "local-cluster[2,1,1024]"), steps)
+    "after a restart, with executors in JVMs of their own: the metastore's tables, and joins that lose one") {
+    for (name <- Tpch.tableNames)
+      Tpch.table(spark, name, scale = 0.02, parts = 2).write.parquet(s"$directory/tables/$name")
+    for (number <- Seq(3, 5, 17, 21))
+      FileUtils.write(
+        new File(s"$directory/queries/$number"),
+        Tpch.statements(number).last,
+        "UTF-8")
+    val (steps, kryo) = (
+      Seq("scans", "reopen", "joins"),
+      "spark.serializer=org.apache.spark.serializer.KryoSerializer")
+    assertPasses(
+      submit(steps, directory, master = "local-cluster[2,1,1024]", settings = Seq(kryo)),
+      steps)
   }
 
   // Loading does not depend on Spark's version.

@@ -1,16 +1,10 @@
 package io.sluice.it.tables
 
+import org.apache.spark.sluice.StageCounters
+
 /** A deleted row gives no key, and a rewrite of whole files keeps the rows that have no partner. */
 class TableJoinSuite extends TableSuite {
-  for ((format, namespace, vectors) <- Seq(
-      (
-        "delta",
-        "default",
-        Seq("delta.enableDeletionVectors" -> true, "delta.columnMapping.mode" -> "name")),
-      (
-        "iceberg",
-        "ice.db",
-        Seq[(String, Any)]("format-version" -> 3, "write.delete.mode" -> "merge-on-read")))) {
+  for ((format, namespace, vectors) <- formatsWithVectors) {
     def table(rows: String, properties: Seq[(String, Any)]) = {
       val name = create(namespace, s"(id bigint, v int) using $format ${clause(properties)}")
       sql(s"insert into $name select id, hash(id) from range(0, $rows, 1)")
@@ -35,7 +29,12 @@ class TableJoinSuite extends TableSuite {
           sql(s"""merge into $target t using (select * from $few where v > 0) f on t.id = f.id
                  |when matched and t.id % 300 = 0 then delete when matched then update set v = t.v div 2""".stripMargin)
         }
-      mayFallBack(change(ours))
+      val (_, counters) = StageCounters.during(spark.sparkContext)(withTakeover(change(ours)))
+      assert(
+        counters.exists { case (name, rows) =>
+          name.startsWith("rows dropped by id in keys") && rows > 4000
+        },
+        counters)
       change(sparks)
       assert(assertSame(own(spark.table(ours)), own(spark.table(sparks))).rows.size > 4900)
     }

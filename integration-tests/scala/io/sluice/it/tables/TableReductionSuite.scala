@@ -2,15 +2,7 @@ package io.sluice.it.tables
 
 /** Deleted rows must count in no aggregate, and must not take a place in a top-N. */
 class TableReductionSuite extends TableSuite {
-  for ((format, namespace, properties) <- Seq(
-      (
-        "delta",
-        "default",
-        Seq("delta.enableDeletionVectors" -> true, "delta.columnMapping.mode" -> "name")),
-      (
-        "iceberg",
-        "ice.db",
-        Seq[(String, Any)]("format-version" -> 3, "write.delete.mode" -> "merge-on-read"))))
+  for ((format, namespace, properties) <- formatsWithVectors)
     test(s"expressions, aggregates and top-N over $format") {
       val table =
         create(

@@ -11,6 +11,15 @@ import io.sluice.it.{Answer, Outcome, SluiceSuite}
 
 /** The oracle is the table format's own reader. */
 abstract class TableSuite extends SluiceSuite {
+
+  /** Each format, its namespace, and the properties of a table that deletes rows by vectors. */
+  protected val formatsWithVectors: Seq[(String, String, Seq[(String, Any)])] = Seq(
+    (
+      "delta",
+      "default",
+      Seq("delta.enableDeletionVectors" -> true, "delta.columnMapping.mode" -> "name")),
+    ("iceberg", "ice.db", Seq("format-version" -> 3, "write.delete.mode" -> "merge-on-read")))
+
   protected def sql(statements: String*): Unit = statements.foreach(spark.sql(_).collect())
 
   /** `definition` is what follows the name in CREATE TABLE. */

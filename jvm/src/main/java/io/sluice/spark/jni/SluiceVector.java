@@ -40,6 +40,9 @@ public final class SluiceVector extends ColumnVector {
   private static final Pattern VIEWS = Pattern.compile("binary|string.*|(var)?char.*");
 
   private final SluiceVector[] children;
+  /** For a list of structs, the lists of each field. They share its offsets and its children. */
+  private final SluiceVector[] fieldLists;
+
   private final BatchLease lease;
 
   /** A thread that has joined the lease of the current batch, or null. */
@@ -59,12 +62,27 @@ public final class SluiceVector extends ColumnVector {
 
   /** The type must have no UDT in it. */
   public SluiceVector(DataType type, BatchLease lease) {
-    super(type);
-    this.lease = lease;
-    children =
+    this(
+        type,
+        lease,
         Arrays.stream(childTypes(type))
             .map(child -> new SluiceVector(child, lease))
+            .toArray(SluiceVector[]::new));
+  }
+
+  private SluiceVector(DataType type, BatchLease lease, SluiceVector[] children) {
+    super(type);
+    this.lease = lease;
+    this.children = children;
+    boolean hasStructs = type instanceof ArrayType && children[0].type instanceof StructType;
+    fieldLists =
+        Arrays.stream(hasStructs ? children[0].children : new SluiceVector[0])
+            .map(SluiceVector::newList)
             .toArray(SluiceVector[]::new);
+  }
+
+  private SluiceVector newList() {
+    return new SluiceVector(new ArrayType(type, true), lease, new SluiceVector[] {this});
   }
 
   /** How these vectors read a struct of them, as the native library's {@code VectorLayout}. */
@@ -133,6 +151,17 @@ public final class SluiceVector extends ColumnVector {
     for (int i = 0; i < children.length; i++) {
       children[i].point(ArrowArray.child(parent, i));
     }
+    updateFieldLists();
+  }
+
+  private void updateFieldLists() {
+    for (SluiceVector list : fieldLists) {
+      list.reader = reader;
+      list.nullCount = nullCount;
+      list.validity = validity;
+      list.data = data;
+      list.updateFieldLists();
+    }
   }
 
   /** From now on, even the thread that fetched the batch must ask the lease. */
@@ -141,6 +170,7 @@ public final class SluiceVector extends ColumnVector {
     for (SluiceVector child : children) {
       child.detach();
     }
+    updateFieldLists();
   }
 
   /** Every read of the batch's memory starts from an address that has passed through here. */
@@ -295,5 +325,13 @@ public final class SluiceVector extends ColumnVector {
   @Override
   public SluiceVector getChild(int ordinal) {
     return children[ordinal];
+  }
+
+  /**
+   * A field of a struct, or of each struct in a list. The native library makes a field NULL
+   * wherever its struct is.
+   */
+  public SluiceVector field(int ordinal) {
+    return type instanceof ArrayType ? fieldLists[ordinal] : children[ordinal];
   }
 }

@@ -68,7 +68,7 @@ private[joins] object AcrossStages {
         flows.head.column,
         Some(stage.origin(key)),
         key.attribute.name,
-        stage.supply(key))
+        _ => stage.supply(key))
     }
   }
 }

@@ -15,7 +15,7 @@ private[joins] object DistinctKeys {
     val candidates = plan.collect {
       case join: BaseJoinExec if needsOnlyKeys(join) => exchangeOf(join.right)
     }.flatten
-      .filter(_.collectLeaves().flatMap(NativeScanNode.unapply).exists(estimates.isLarge))
+      .filter(NativeScanNode.under(_).exists(estimates.isLarge))
     val chosen = candidates.map(Id).toSet
     lazy val others = plan.collect {
       case exchange: Exchange if !chosen(Id(exchange)) => exchange.child

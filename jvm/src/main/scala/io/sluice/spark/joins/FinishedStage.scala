@@ -9,7 +9,7 @@ import org.apache.spark.sql.execution.joins.sluice.HashedRelations
 
 import io.sluice.spark.joins.KeyFlows.{Aggregation, EquiJoin}
 import io.sluice.spark.plan.{KeySet, KeySupply}
-import io.sluice.spark.takeover.{AboveScanExec, NativeScanNode}
+import io.sluice.spark.takeover.{AboveScanExec, FieldsExec, NativeScanNode}
 
 /** A query stage whose columns can give keys. */
 private[joins] final class FinishedStage private (stage: QueryStageExec, exchange: Exchange) {
@@ -21,7 +21,7 @@ private[joins] final class FinishedStage private (stage: QueryStageExec, exchang
   /** The same for a stage that reuses it. */
   def origin(key: Column): String = s"${exchange.id}.${key.position}"
 
-  def supply(key: Column): () => Option[KeySupply] = () =>
+  def supply(key: Column): Option[KeySupply] =
     exchange match {
       case shuffle: ShuffleExchangeExec =>
         if (rows == 0) None else Some(ShuffleKeys.of(shuffle, rows, key.position))
@@ -70,7 +70,7 @@ private[joins] object FinishedStage {
         // What `first` gives depends on the order of its rows.
         case _ => false
       }
-    case _: ShuffleExchangeExec | _: AQEShuffleReadExec | _: AboveScanExec => true
+    case _: ShuffleExchangeExec | _: AQEShuffleReadExec | _: AboveScanExec | _: FieldsExec => true
     case _: WholeStageCodegenExec | _: InputAdapter | _: ColumnarToRowExec => true
     case _ => false
   }

@@ -15,7 +15,8 @@ object JoinFilters {
     extensions.injectQueryStagePrepRule(_ => new Rewrite(AcrossStages(_, _)))
     extensions.injectColumnar(_ =>
       new ColumnarRule {
-        override def preColumnarTransitions: Rule[SparkPlan] = new Rewrite(WithinStage(_, _))
+        override def preColumnarTransitions: Rule[SparkPlan] =
+          new Rewrite((plan, conf) => SparkBlooms(WithinStage(plan, conf), conf))
       })
   }
 

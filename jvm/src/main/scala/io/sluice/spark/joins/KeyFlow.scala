@@ -17,7 +17,7 @@ import org.apache.spark.sql.execution.exchange.{
 import org.apache.spark.sql.execution.joins._
 import org.apache.spark.sql.types._
 
-import io.sluice.spark.plan.KeySet
+import io.sluice.spark.plan.{Errors, KeySet}
 import io.sluice.spark.takeover.{NativeScanNode, PartialAggregateExec}
 
 /** A column of a node's output. */
@@ -49,14 +49,14 @@ private[joins] final case class KeyFlow(
 private[joins] final class KeyFlows(isAnsi: Boolean) {
   import KeyFlows._
 
-  private val mayFail = mutable.Map.empty[Id, Boolean]
+  private val needsEveryRow = mutable.Map.empty[Id, Boolean]
 
   def in(plan: SparkPlan): Seq[KeyFlow] = plan.collect { case EquiJoin(join) => of(join) }.flatten
 
   private def of(join: BaseJoinExec): Seq[KeyFlow] = {
     val keys = join.leftKeys ++ join.rightKeys
     val (filtersLeft, filtersRight) = join.joinType match {
-      case _ if keys.exists(Errors.mayFail(_, isAnsi)) => (false, false)
+      case _ if keys.exists(Errors.needsEveryRow(_, isAnsi)) => (false, false)
       case Inner | LeftSemi => (true, true)
       case RightOuter => (true, false)
       case LeftOuter | LeftAnti | _: ExistenceJoin => (false, true)
@@ -80,7 +80,9 @@ private[joins] final class KeyFlows(isAnsi: Boolean) {
     case NativeScanNode(scan) =>
       scan.stored.lift(column.position).map(stored => (scan, stored.name, passed)).toSeq
     case node
-        if mayFail.getOrElseUpdate(Id(node), node.expressions.exists(Errors.mayFail(_, isAnsi))) =>
+        if needsEveryRow.getOrElseUpdate(
+          Id(node),
+          node.expressions.exists(Errors.needsEveryRow(_, isAnsi))) =>
       Nil
     // A file that is left to Spark is not filtered, so a group that the join drops can have any values.
     case Aggregation(_, results)
@@ -183,7 +185,7 @@ private[joins] object KeyFlows {
     among.find(_.exprId == attribute.exprId).flatMap(sameValue)
 
   /** Null-safe, float and collated keys arrive in other expressions, or have other types. */
-  private def sameValue(expression: Expression): Option[Attribute] = expression match {
+  def sameValue(expression: Expression): Option[Attribute] = expression match {
     case attribute: Attribute if KeySet.supports(attribute.dataType) => Some(attribute)
     case alias: Alias => sameValue(alias.child)
     case cast: Cast if widensInteger(cast.child.dataType, cast.dataType) => sameValue(cast.child)

@@ -11,7 +11,7 @@ import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 import org.apache.spark.sql.execution.joins.sluice.HashedRelations
 import org.apache.spark.sql.types.DataType
 
-import io.sluice.spark.plan.{KeySet, KeySupply}
+import io.sluice.spark.plan.{KeySet, KeySupply, SharedKeys}
 
 /** A column of a hash join's own broadcast. Each executor makes one set of it. */
 private[joins] final class BroadcastKeys(
@@ -19,7 +19,7 @@ private[joins] final class BroadcastKeys(
     position: Int,
     dataType: DataType)
     extends KeySupply {
-  override def keys: Option[KeySet] = {
+  override def keys: Option[SharedKeys] = {
     val hashed = relation.value
     BroadcastKeys.sets(hashed, position) {
       HashedRelations
@@ -31,7 +31,7 @@ private[joins] final class BroadcastKeys(
           val all = found.result()
           val set = KeySet.emptyFor(all.length.toLong)
           all.indices.foreach(index => set.add(all(index)))
-          set
+          new SharedKeys(set.cells)
         }
     }
   }
@@ -39,20 +39,22 @@ private[joins] final class BroadcastKeys(
 
 private object BroadcastKeys {
   private val MostBytes = 256L << 20
-  private val sets = new ByColumn[Option[KeySet]]
+  private val sets = new ByColumn[Option[SharedKeys]]
+}
+
+/** Keys that the driver has made. */
+private[joins] final class SentKeys(cells: Broadcast[Array[Long]], bloom: Option[Any] = None)
+    extends KeySupply {
+  private val id = SharedKeys.newId()
+
+  override def keys: Option[SharedKeys] = Some(new SharedKeys(cells.value, id, bloom))
 }
 
 /** A column of a shuffle that has been written. */
-private[joins] final class ShuffleKeys private (cells: Broadcast[Array[Long]]) extends KeySupply {
-  private val id = KeySet.newId()
-
-  override def keys: Option[KeySet] = Some(new KeySet(cells.value, id))
-}
-
 private[joins] object ShuffleKeys {
   private val RowsPerTask = 100000
   private val MostTasks = 16
-  private val collected = new ByColumn[ShuffleKeys]
+  private val collected = new ByColumn[SentKeys]
 
   /** Runs a job that reads the shuffle once more. Its tasks return sets of a fixed size, and no keys. */
   def of(shuffle: ShuffleExchangeExec, rows: Long, position: Int): KeySupply =
@@ -73,7 +75,7 @@ private[joins] object ShuffleKeys {
         new KeySet(all).addAll(new KeySet(more))
         all
       }
-      new ShuffleKeys(sets.context.broadcast(merged))
+      new SentKeys(sets.context.broadcast(merged))
     }
 }
 

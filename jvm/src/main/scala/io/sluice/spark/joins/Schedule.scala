@@ -19,6 +19,10 @@ private[joins] final class Schedule(flows: Map[Id, Seq[KeyFlow]], estimates: Est
   private val Selectivity = 4.0
 
   private val scans = flows.map { case (id, own) => id -> own.head.scan }
+  private val sources = flows.map { case (id, own) =>
+    id -> (for (flow <- own; source <- flow.sources if FinishedStage.canGiveKeys(source.node))
+      yield (flow, source))
+  }
   private val scansUnder = mutable.Map.empty[Id, Seq[NativeScanNode]]
   private val decided = mutable.Map.empty[Id, Seq[SparkPlan]]
 
@@ -34,19 +38,18 @@ private[joins] final class Schedule(flows: Map[Id, Seq[KeyFlow]], estimates: Est
   private def decideNext(isPatient: Boolean): Option[(Id, Seq[Column])] = {
     val candidates = for {
       (id, scan) <- scans.toSeq.sortBy(_._2.node.id) if !decided.contains(id)
-      promising = flows(id).flatMap(flow =>
-        flow.sources.filter(isPromising(_, scan, isPatient)).map(flow -> _))
+      promising = sources(id).filter { case (_, source) => isPromising(source, scan, isPatient) }
       own = if (estimates.isSelective(scan.node)) 1 else 0
       filters = own + promising.map(_._1.column).distinct.size
       if filters > 0
     } yield (id, promising, estimates.bytes(scan) / math.pow(Selectivity, filters.toDouble))
     candidates.sortBy(_._3).headOption.map { case (id, promising, _) =>
       // AQE itself waits for the stages that the scan's stage reads.
-      val sources = promising.collect {
+      val waits = promising.collect {
         case (flow, source) if flow.crossesExchange && !isFinished(source.node) => source
       }
-      decided(id) = sources.map(_.node)
-      id -> sources
+      decided(id) = waits.map(_.node)
+      id -> waits
     }
   }
 
@@ -57,7 +60,7 @@ private[joins] final class Schedule(flows: Map[Id, Seq[KeyFlow]], estimates: Est
     !(isPatient && open.exists(input =>
       flows.contains(Id(input.node)) && estimates.isLarge(input))) &&
     (estimates.isLarge(scan) || !inputs.exists(estimates.bytes(_) > estimates.bytes(scan))) &&
-    !needs(source.node, scan, mutable.Set.empty) && FinishedStage.canGiveKeys(source.node)
+    !needs(source.node, scan, mutable.Set.empty)
   }
 
   /** Whether an exchange cannot finish before the scan has run. */
@@ -66,9 +69,8 @@ private[joins] final class Schedule(flows: Map[Id, Seq[KeyFlow]], estimates: Est
       id == Id(scan.node) || decided.getOrElse(id, Nil).exists(needs(_, scan, seen))
     }
 
-  /** Those that have not started. */
   private def under(node: SparkPlan) =
-    scansUnder.getOrElseUpdate(Id(node), node.collectLeaves().flatMap(NativeScanNode.unapply))
+    scansUnder.getOrElseUpdate(Id(node), NativeScanNode.under(node))
 
   private def isFinished(node: SparkPlan) = node match {
     case stage: QueryStageExec => stage.isMaterialized

@@ -51,8 +51,7 @@ private[joins] object Sharing {
 
   private def scansOfSubqueries(plan: SparkPlan): Seq[SparkPlan] =
     subqueriesOf(plan).map(_.initialPlan).flatMap { subquery =>
-      subquery.collectLeaves().filter(NativeScanNode.unapply(_).nonEmpty) ++ scansOfSubqueries(
-        subquery)
+      NativeScanNode.under(subquery).map(_.node) ++ scansOfSubqueries(subquery)
     }
 
   /** Each scan, and the top of its stage. */

@@ -1,5 +1,7 @@
 package io.sluice.spark.joins
 
+import scala.collection.mutable
+
 import org.apache.spark.broadcast.Broadcast
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
@@ -22,22 +24,20 @@ private[joins] object WithinStage {
 
   def apply(plan: SparkPlan, conf: SQLConf): SparkPlan = {
     val estimates = new Estimates(conf)
-    def isWorthwhile(build: SparkPlan) = estimates
-      .isSelective(build) || FinishedStage.unapply(build).forall(_.rows <= MostUnselectedRows)
-    val flows = new KeyFlows(conf.ansiEnabled)
-      .in(plan)
-      .filter(flow => flow.isWithinStage && isWorthwhile(flow.key.node))
-    val sent = flows
-      .map(_.key.node)
-      .collect { case exchange: BroadcastExchangeExec => Id(exchange) -> new SentRelation }
-      .toMap
+    val sent = mutable.Map.empty[Id, SentRelation]
+    def supplyOf(key: Column) = key.node match {
+      case exchange: BroadcastExchangeExec =>
+        val relation = sent.getOrElseUpdate(Id(exchange), new SentRelation)
+        Some(() => relation.supply(key))
+      case FinishedStage(stage)
+          if stage.rows <= MostUnselectedRows || estimates.isSelective(key.node) =>
+        Some(() => stage.supply(key))
+      case _ => None
+    }
     val filters = for {
-      flow <- flows
-      supply <- sent
-        .get(Id(flow.key.node))
-        .map(_.supply(flow.key))
-        .orElse(FinishedStage.unapply(flow.key.node).map(_.supply(flow.key)))
-    } yield flow.scan -> new JoinFilter(flow.column, None, flow.key.attribute.name, supply)
+      flow <- new KeyFlows(conf.ansiEnabled).in(plan).toVector if flow.isWithinStage
+      supply <- supplyOf(flow.key)
+    } yield flow.scan -> new JoinFilter(flow.column, None, flow.key.attribute.name, _ => supply())
     val byScan = filters.groupBy(filter => Id(filter._1.node))
     // From the top down, so that each node is met before it is copied.
     def rewritten(node: SparkPlan): SparkPlan = byScan.get(Id(node)) match {
@@ -54,8 +54,8 @@ private[joins] object WithinStage {
 private[joins] final class SentRelation extends Serializable {
   @transient @volatile var broadcast: Broadcast[AnyRef] = _
 
-  def supply(key: Column): () => Option[KeySupply] =
-    () => Option(broadcast).map(new BroadcastKeys(_, key.position, key.attribute.dataType))
+  def supply(key: Column): Option[KeySupply] =
+    Option(broadcast).map(new BroadcastKeys(_, key.position, key.attribute.dataType))
 }
 
 /** Without AQE, later rules copy an exchange or replace it by an equal one, so a filter cannot hold on to it. */

@@ -1,7 +1,6 @@
 package io.sluice.spark.plan
 
 import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.types._
 
 /**
  * Conjuncts that Spark applies above a scan, and by which the scan first drops the rows that are sure
@@ -26,7 +25,7 @@ private[spark] object ComputedFilter {
       Expr.computed(conjunct, stored, subqueriesIn(Seq(conjunct))).nonEmpty
     val usable = conjuncts
       .map(conjunct => (conjunct, isNative(conjunct)))
-      .takeWhile { case (conjunct, isNative) => isNative || !mayFail(conjunct, isAnsi) }
+      .takeWhile { case (conjunct, isNative) => isNative || !Errors.mayFail(conjunct, isAnsi) }
       .collect { case (conjunct, true) => conjunct }
     val subqueries = subqueriesIn(usable)
     ComputedFilter(usable.flatMap(Expr.computed(_, stored, subqueries)), subqueries)
@@ -46,35 +45,5 @@ private[spark] object ComputedFilter {
         (done ++ due :+ next, left.filterNot(check => due.exists(_ eq check)))
     }
     ordered ++ last
-  }
-
-  /** Whether it has an assertion, or arithmetic or a cast that raises an error for some values. */
-  def mayFail(expression: Expression, isAnsi: Boolean): Boolean =
-    Conditions.balanced(expression).exists(_.exists(mayFailItself(_, isAnsi)))
-
-  /** The same without its operands. */
-  def mayFailItself(expression: Expression, isAnsi: Boolean): Boolean = expression match {
-    case _: RaiseError => true
-    case _ if !isAnsi => false
-    case remainder: Remainder => !isOtherThanZero(remainder.right)
-    case arithmetic: BinaryArithmetic if !isFloating(arithmetic.dataType) => true
-    case division: DivModLike => !isOtherThanZero(division.right)
-    case _: Pmod => true
-    case unary @ (_: UnaryMinus | _: Abs) => !isFloating(unary.dataType)
-    case cast: Cast => !Cast.canUpCast(cast.child.dataType, cast.dataType) && !alwaysTakes(cast)
-    case _ => false
-  }
-
-  private def isFloating(dataType: DataType) = dataType == FloatType || dataType == DoubleType
-
-  private def isOtherThanZero(divisor: Expression) = divisor match {
-    case Literal(number: Number, _) => number.doubleValue != 0
-    case _ => false
-  }
-
-  private def alwaysTakes(cast: Cast) = (cast.child.dataType, cast.dataType) match {
-    case (_, _: StringType) | (_: NumericType, FloatType | DoubleType) => true
-    case (TimestampType | TimestampNTZType, DateType) => true
-    case _ => false
   }
 }

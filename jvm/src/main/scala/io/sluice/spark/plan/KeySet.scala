@@ -1,22 +1,17 @@
 package io.sluice.spark.plan
 
-import java.util.UUID
-
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.XXH64
 import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.types.UTF8String
-
-import io.sluice.spark.jni.Json
 
 /**
  * The keys of a join's other side, in the form of the native library's `KeySet`, which explains it.
  * Some keys that were never added pass it too.
  *
  * @param cells the bits, and then the least key and the greatest. Any of Spark's serializers can send them.
- * @param id by which an executor's tasks share one native copy
  */
-private[spark] final class KeySet(val cells: Array[Long], id: Long = KeySet.newId()) {
+private[spark] final class KeySet(val cells: Array[Long]) {
   private[this] val words = cells.length - 2
   private[this] val blockBits = Integer.numberOfTrailingZeros(words) + 6
 
@@ -32,15 +27,6 @@ private[spark] final class KeySet(val cells: Array[Long], id: Long = KeySet.newI
     (0 until words).foreach(index => cells(index) |= other.cells(index))
     cover(other.cells(words), other.cells(words + 1))
   }
-
-  /** The native library's `KeySetHeader`. */
-  def header(isOptional: Boolean): Array[Byte] = Json.bytes(
-    Json.obj(
-      "id" -> id,
-      "least" -> cells(words),
-      "most" -> cells(words + 1),
-      "words" -> words,
-      "isOptional" -> isOptional))
 
   private def cover(least: Long, most: Long): Unit = {
     cells(words) = Math.min(cells(words), least)
@@ -65,8 +51,6 @@ private[spark] object KeySet {
     cells(words + 1) = Long.MinValue
     new KeySet(cells)
   }
-
-  def newId(): Long = UUID.randomUUID().getLeastSignificantBits
 
   def supports(dataType: DataType): Boolean = reader(dataType, 0).nonEmpty
 

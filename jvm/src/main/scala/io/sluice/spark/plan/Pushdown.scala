@@ -55,9 +55,9 @@ private[spark] object Pushdown {
     val pushes = mayDropRows && conjuncts.forall(_.deterministic)
     // A conjunct that comes after one that may fail must not hide that one's error.
     val early =
-      if (!conjuncts.exists(ComputedFilter.mayFail(_, isAnsi))) None
+      if (!conjuncts.exists(Errors.mayFail(_, isAnsi))) None
       else
-        Some(ComputedFilter.inSparksOrder(conjuncts).takeWhile(!ComputedFilter.mayFail(_, isAnsi)))
+        Some(ComputedFilter.inSparksOrder(conjuncts).takeWhile(!Errors.mayFail(_, isAnsi)))
     val pushed = conjuncts.map { conjunct =>
       val isEarly = early.forall(_.exists(_ eq conjunct))
       if (pushes && isEarly) Conditions.balanced(conjunct).flatMap(exact) else None

@@ -28,8 +28,8 @@ private[spark] final class NativeAggregate(
   private var hasInput = true
 
   /** For Catalyst, which has come as far as `nextRow`. */
-  private var declined: ColumnarBatch = _
-  private var nextRow, declinedRows = 0
+  private var declined = new ColumnarBatch(Array.empty[ColumnVector])
+  private var nextRow = 0
 
   // Most tasks never need these compiled. Spark's Filter stops at a conjunct that is NULL.
   private lazy val keeps =
@@ -54,7 +54,7 @@ private[spark] final class NativeAggregate(
   private def nextResult(): Boolean = {
     var rows = ready()
     while (rows.isEmpty && hasInput) {
-      if (nextRow < declinedRows) evaluateSome() else pull()
+      if (nextRow < declined.numRows) evaluateSome() else pull()
       rows = ready()
     }
     rows.foreach(result.setNumRows)
@@ -69,8 +69,7 @@ private[spark] final class NativeAggregate(
       if (hasInput) {
         declined = scanned.next()
         nextRow = 0
-        declinedRows = declined.numRows
-        onEvaluated(declinedRows)
+        onEvaluated(declined.numRows)
       } else call(Native.endInput)
     } finally NativeAggregate.fed.remove()
   }
@@ -98,7 +97,7 @@ private[spark] final class NativeAggregate(
 
   private def evaluateUntilFull(): Unit = {
     val (isFiltered, project, evaluated) = (task.filters.nonEmpty, this.project, this.evaluated)
-    while (nextRow < declinedRows && !evaluated.isFull) {
+    while (nextRow < declined.numRows && !evaluated.isFull) {
       val row = declined.getRow(nextRow)
       nextRow += 1
       if (isFiltered && !keeps.eval(row)) evaluated.drop()

@@ -25,9 +25,8 @@ private[spark] final class NativeScan(request: Array[Byte], types: Seq[DataType]
   def addJoinFilter(filter: JoinFilter): Unit =
     for ((supply, droppedRows) <- filter.launched; keys <- supply.keys) {
       val column = Json.bytes(Seq(filter.column))
-      if (call(Native
-          .addJoinFilter(_, column, keys.header(isOptional = filter.origin.isEmpty), keys.cells)))
-        joinDrops += droppedRows
+      val header = keys.header(isOptional = filter.origin.isEmpty)
+      if (call(Native.addJoinFilter(_, column, header, keys.cells))) joinDrops += droppedRows
     }
 
   def countJoinDrops(): Unit = if (joinDrops.nonEmpty) {

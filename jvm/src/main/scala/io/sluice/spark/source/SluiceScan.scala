@@ -114,12 +114,15 @@ final class SluiceScan private[source] (
     plan.fallbackReason.fold("native" + context.remoteRoute.fold("")(", Storage: " + _))(reason =>
       s"Spark's, because $reason")
 
-  override def getMetaData(): Map[String, String] =
-    super.getMetaData() ++ plan.aggregates.map("PushedAggregate" -> _.toString) ++
-      plan.limit
-        .map("PushedLimit" -> _.toString) ++ plan.top.map("PushedTopN" -> _.toString) ++ Some(
-        plan.joinFilters).filter(_.nonEmpty).map("JoinFilters" -> seqToString(_)) ++
+  override def getMetaData(): Map[String, String] = {
+    val ifAny = Seq(
+      plan.aggregates.map("PushedAggregate" -> _.toString),
+      plan.limit.map("PushedLimit" -> _.toString),
+      plan.top.map("PushedTopN" -> _.toString),
+      plan.joinFilters.headOption.map(_ => "JoinFilters" -> seqToString(plan.joinFilters)))
+    super.getMetaData() ++ ifAny.flatten ++
       Map("PushedFilters" -> seqToString(plan.allFilters), "Reader" -> readerName)
+  }
 
   /** Spark abbreviates each entry, but a reason is of no use cut short. */
   override def description(): String =

@@ -1,15 +1,23 @@
 package io.sluice.spark.takeover
 
+import scala.reflect.ClassTag
+
 import org.apache.spark.rdd.RDD
-import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
-import org.apache.spark.sql.vectorized.ColumnarBatch
 
-/** Gets the keys for a scan's join filters, and shows the rows that each has dropped. */
-final case class JoinFilterExec(child: SparkPlan) extends AboveScanExec {
+import io.sluice.spark.plan.Parameter
+
+/**
+ * Gets the keys for a scan's join filters, and shows the rows that each has dropped.
+ *
+ * @param subqueryResults those that give keys. Spark runs them before it runs this node.
+ */
+final case class JoinFilterExec(subqueryResults: Seq[Expression], child: SparkPlan)
+    extends AboveScanExec {
   private def filters =
-    child.collectLeaves().flatMap(NativeScanNode.unapply).flatMap(_.plan.joinFilters)
+    NativeScanNode.under(child).flatMap(_.plan.joinFilters)
 
   override def nodeName: String = "SluiceJoinFilter"
 
@@ -20,18 +28,12 @@ final case class JoinFilterExec(child: SparkPlan) extends AboveScanExec {
 
   private def metricKey(position: Int) = s"numDroppedRows$position"
 
-  private def launch(): Unit = filters.zipWithIndex.foreach { case (filter, position) =>
-    filter.launch(metrics(metricKey(position)))
-  }
-
-  override protected def doExecute(): RDD[InternalRow] = {
-    launch()
-    child.execute()
-  }
-
-  override protected def doExecuteColumnar(): RDD[ColumnarBatch] = {
-    launch()
-    child.executeColumnar()
+  override protected def launch[T: ClassTag](scan: => RDD[T]): RDD[T] = {
+    for ((filter, position) <- filters.zipWithIndex) {
+      val result = subqueryResults.find(Parameter.idOf(_) == filter.subquery).map(_.eval())
+      filter.launch(result, metrics(metricKey(position)))
+    }
+    scan
   }
 
   override protected def stringArgs: Iterator[Any] = Iterator(filters)

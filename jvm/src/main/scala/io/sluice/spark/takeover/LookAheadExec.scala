@@ -4,11 +4,9 @@ import scala.reflect.ClassTag
 
 import org.apache.spark.{Partition, TaskContext}
 import org.apache.spark.rdd.RDD
-import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.datasources.FilePartition
 import org.apache.spark.sql.execution.metric.SQLMetric
-import org.apache.spark.sql.vectorized.ColumnarBatch
 
 import io.sluice.spark.read.TaskFiles
 
@@ -23,11 +21,8 @@ final case class LookAheadExec(child: SparkPlan, countsDroppedRows: Boolean) ext
 
   private def inputRows = if (countsDroppedRows) child.metrics.get("numOutputRows") else None
 
-  override protected def doExecute(): RDD[InternalRow] =
-    new LookAheadRDD(child.execute(), inputRows)
-
-  override protected def doExecuteColumnar(): RDD[ColumnarBatch] =
-    new LookAheadRDD(child.executeColumnar(), inputRows)
+  override protected def launch[T: ClassTag](scan: => RDD[T]): RDD[T] =
+    new LookAheadRDD(scan, inputRows)
 
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan =
     copy(child = newChild)

@@ -34,6 +34,10 @@ private[spark] final class NativeScanNode(
 }
 
 private[spark] object NativeScanNode {
+
+  /** Those that have not become part of a query stage. */
+  def under(top: SparkPlan): Seq[NativeScanNode] = top.collectLeaves().flatMap(unapply)
+
   def unapply(node: SparkPlan): Option[NativeScanNode] = (node match {
     case files: FileSourceScanExec =>
       Some(files.relation.fileFormat).collect { case ours: SluiceFileFormat =>
@@ -68,7 +72,7 @@ private[spark] object NativeScanNode {
  * @param conjuncts over the scan's output, in the order in which Spark evaluates them
  * @param aliases what the Projects compute, likewise
  */
-private[takeover] final case class Pipeline(
+private[spark] final case class Pipeline(
     scan: NativeScanNode,
     conjuncts: Seq[Expression] = Nil,
     aliases: Map[ExprId, Expression] = Map.empty) {
@@ -83,7 +87,7 @@ private[takeover] final case class Pipeline(
     top.transformUp { case node if node eq scan.node => scan.withPlan(plan) }
 }
 
-private[takeover] object Pipeline {
+private[spark] object Pipeline {
 
   /** None if anything in it depends on which rows it meets, as `rand()` does. */
   def unapply(plan: SparkPlan): Option[Pipeline] = plan match {

@@ -45,15 +45,10 @@ final case class PartialAggregateExec(
       case alias: Alias => alias.child
       case column => column
     }
-    scanUnder(child).collect {
+    AboveScanExec.scanAt(child).collect {
       case scan if buffers.size == functions.size =>
         new AggregatePlan(scan.plan, child.output, filters, keys, buffers.flatten)
     }
-  }
-
-  private def scanUnder(node: SparkPlan): Option[NativeScanNode] = node match {
-    case above: AboveScanExec => scanUnder(above.child)
-    case _ => NativeScanNode.unapply(node)
   }
 
   override protected def doExecute(): RDD[InternalRow] =

@@ -61,7 +61,7 @@ private[spark] final class Reductions(conf: SQLConf) {
     key = pipeline.overScan(order.child)
     if optimizations.expressions || ColumnPath.unapply(key).nonEmpty
     encoded <- Expr.computed(key, scan.stored, Nil)
-    mayFail = (expression: Expression) => ComputedFilter.mayFail(expression, conf.ansiEnabled)
+    mayFail = (expression: Expression) => Errors.mayFail(expression, conf.ansiEnabled)
     if pipeline.aliases.values.forall(value => value == key || !mayFail(value))
     top <- Top.of(
       node.limit,

@@ -33,6 +33,10 @@ object Takeover extends Rule[SparkPlan] {
         override def preColumnarTransitions: Rule[SparkPlan] = Takeover
         override def postColumnarTransitions: Rule[SparkPlan] = AboveScan
       })
+    extensions.injectColumnar(_ =>
+      new ColumnarRule {
+        override def postColumnarTransitions: Rule[SparkPlan] = Fields
+      })
   }
 
   override def apply(plan: SparkPlan): SparkPlan = {
