@@ -82,7 +82,8 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
       thorough,
       Seq(lenient.also("Both off", "spark.sluice.disable" -> "aggregates,expressions"), lenient))
     section("tpch", brief, engines)
-    if (rowNames.nonEmpty) Seq("tpchTenfold", "tpcds", "tpcdsDays").foreach(section(_, brief, engines))
+    if (rowNames.nonEmpty)
+      Seq("tpchTenfold", "tpcds", "tpcdsDays").foreach(section(_, brief, engines))
     section(
       "allMatch",
       thorough,

@@ -42,7 +42,10 @@ object Workload {
     Dashboard.Queries.map { case (name, sql) => query(prefix + name, table, sql) }
 
   private def tpch(name: String, set: String, number: Int) =
-    Workload(name, Tpch.tableNames.map(table => table -> s"${set}_$table").toMap, Tpch.query(_, number))
+    Workload(
+      name,
+      Tpch.tableNames.map(table => table -> s"${set}_$table").toMap,
+      Tpch.query(_, number))
 
   private val TpcdsQueries = Tpcds.queryNames.map(name => name -> Tpcds.query(name))
 
@@ -65,6 +68,7 @@ object Workload {
   private val Struct = "select bit_xor(s.t.x.q) from t"
   private val Items = "select bit_xor(array_max(items.sku)) from t"
   private val Longs = "select bit_xor(l_orderkey + l_partkey + l_suppkey) from t"
+  private val Strings = "select bit_xor(xxhash64(request)) from t"
   private val Entry = "select bit_xor(m['k2']) from t"
   private val Small = "select bit_xor(c1 + c2) from t"
   private val Groups =
@@ -134,12 +138,14 @@ object Workload {
     "delta" -> Seq(
       readAll("deltaAll", "delta_lineitem"),
       scan("deltaLongs", "delta_lineitem", Longs),
+      scan("deltaStrings", "delta_logs", Strings),
       // Delta cannot plan a write to `noop` from a table with vectors.
       query("deltaVectorsAll", "delta_deleted", HashAll),
       query("deltaVectorsLongs", "delta_deleted", Longs)),
     "iceberg" -> Seq(
       readAll("icebergAll", "iceberg_lineitem"),
       scan("icebergLongs", "iceberg_lineitem", Longs),
+      scan("icebergStrings", "iceberg_logs", Strings),
       query("icebergVectorsLongs", "iceberg_deleted", Longs),
       scan("icebergStruct", "iceberg_nested", Struct),
       scan("icebergArray", "iceberg_nested", Items)),

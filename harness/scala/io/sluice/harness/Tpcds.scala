@@ -2,7 +2,6 @@ package io.sluice.harness
 
 import scala.io.Source
 
-
 import org.apache.spark.sql.{DataFrame, SparkSession}
 
 /** TPC-DS's tables, as [[Tpcgen]] writes them, and its queries, as Spark's tests have them. */
@@ -25,8 +24,6 @@ object Tpcds {
 
   val queryNames: Seq[String] = (1 to 99).flatMap(n =>
     if (Seq(14, 23, 24, 39).contains(n)) Seq(s"q${n}a", s"q${n}b") else Seq(s"q$n"))
-
-  
 
   /** The queries have one column's older name. */
   def table(spark: SparkSession, directory: String, name: String): DataFrame =
