@@ -56,6 +56,17 @@ def scans():
     spark.conf.unset("spark.sluice.storage.route")
 
 
+def maps():
+    """Spark before 3.5.4 loses the NULLs of a vector's array when it makes a map of it."""
+    values = "transform(sequence(0, 2), i -> if((id + i) % 4 = 0, null, id + i))"
+    pairs = "transform(vs, (v, k) -> named_struct('k', k, 'v', v))"
+    rows = spark.sql(f"select vs, {pairs} a from (select {values} vs from range(0, 9, 1, 1))")
+    rows.write.parquet(f"{directory}/pairs")
+    for column in ["map_from_arrays(a.k, a.v)", "map_from_arrays(array(0, 1, 2), vs)"]:
+        ours = native(spark.read.parquet(f"{directory}/pairs").selectExpr(column))
+        assert ours == rows.selectExpr(column).collect(), ours
+
+
 def udfs():
     spark.sql(ROWS).limit(9).write.partitionBy("p").parquet(f"{directory}/partitioned")
     functions = [udf(lambda n: n + 1, "long"), pandas_udf(lambda n: n + 1, "long")]

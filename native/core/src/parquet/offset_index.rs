@@ -65,8 +65,8 @@ impl OffsetIndex {
         Ok(is_sound.then_some(pages))
     }
 
-    /// A page that is miscounted shifts the rows of later ones, where a jump would not notice. Most
-    /// pages have as many rows as the one before, so a false count shows as a change.
+    /// A page that is miscounted shifts the rows of later ones, where a jump would not notice. Among
+    /// pages of equal counts a false one shows as a change. Where counts vary, each page is looked at.
     fn counts_match(&self, pages: &[PageLocation], source: &dyn Source) -> Result<bool> {
         let mut before = 0;
         for (number, PageLocation { bytes, rows }) in pages.iter().enumerate() {

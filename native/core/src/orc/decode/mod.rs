@@ -36,8 +36,8 @@ trait Seek {
     /// How many values of the runs that it has begun are still to come.
     fn pending(&self) -> usize;
 
-    fn is_at_end(&mut self) -> bool {
-        self.pending() == 0 && self.stream().position() == (self.stream().place.end, 0)
+    fn is_at_end(&mut self) -> Result<bool> {
+        Ok(self.pending() == 0 && self.stream().has_ended()?)
     }
 }
 

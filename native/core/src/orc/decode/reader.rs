@@ -69,8 +69,9 @@ impl LeafReader {
         let (first_row, is_first) = (stride * self.stripe.stride, !self.has_jumped);
         let passed =
             first_row.saturating_sub(self.next_row).checked_div(self.stripe.stride).unwrap_or(0);
-        // Checking a jump costs more than passing over the rest of a stride.
-        if passed > 0
+        // To check a jump in a local file, two strides are passed over anyway.
+        let cost = if self.stripe.source.prefetch().is_none() { 2 } else { 0 };
+        if passed > cost
             && let Some(mut index) = self.row_index()
             && index.jump(stride, is_first)?
         {

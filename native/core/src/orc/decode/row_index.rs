@@ -57,11 +57,8 @@ impl RowIndex<'_> {
         let rows_left = self.stripe.rows - stride * self.stripe.stride;
         skip_rows(self.layers, rows_left.min(self.stripe.stride))?;
         if stride == self.last_stride() {
-            return Ok(self
-                .layers
-                .iter_mut()
-                .flat_map(Layer::decoders)
-                .all(|decoder| decoder.is_at_end()));
+            let mut decoders = self.layers.iter_mut().flat_map(Layer::decoders);
+            return decoders.try_fold(true, |others, decoder| Ok(others && decoder.is_at_end()?));
         }
         let reached = self.progress();
         self.seek_stride(stride + 1)?;

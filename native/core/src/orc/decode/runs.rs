@@ -122,7 +122,7 @@ impl Seek for Bits {
     }
 
     /// The last byte is padded.
-    fn is_at_end(&mut self) -> bool {
+    fn is_at_end(&mut self) -> Result<bool> {
         self.bytes.is_at_end()
     }
 }

@@ -206,6 +206,14 @@ impl Stream {
         }
     }
 
+    pub fn has_ended(&mut self) -> Result<bool> {
+        // An index may give the end as the last chunk and its length.
+        if self.resume_at > 0 {
+            self.load()?;
+        }
+        Ok(self.position() == (self.place.end, 0))
+    }
+
     pub fn seek(&mut self, positions: &[u64]) {
         let start = self.place.start.saturating_add(positions[0]).min(self.place.end);
         let at = positions.get(1).map_or(0, |at| *at as usize);

@@ -16,6 +16,7 @@ import io.sluice.it.{Answer, OrcMetadata, Outcome, ParquetFiles, SluiceSuite}
 abstract class FalseMetadataSuite extends SluiceSuite {
   import FalseMetadataSuite._
 
+  protected def rows: Int
   protected def layout: Map[String, String]
 
   /** `falsify` edits a copy of the sound file, and names a trusted writer in it or not. */
@@ -29,7 +30,7 @@ abstract class FalseMetadataSuite extends SluiceSuite {
        |  if(id % 97 = 5, double('NaN'), double(id)) f,
        |  if(id % 5 = 0, null, cast(timestamp_seconds(id) as timestamp_ntz)) ntz,
        |  sequence(id * 10, id * 10 + id % 3) l
-       |from range(0, $Rows, 1, 1)""".stripMargin,
+       |from range(0, $rows, 1, 1)""".stripMargin,
       options = layout))).head
 
   private lazy val schema = spark.read.format(fileFormat).load(sound.getPath).schema
@@ -52,7 +53,7 @@ abstract class FalseMetadataSuite extends SluiceSuite {
     for (column <- Columns.indices if lie.movesRows) {
       val file = falsified(lie, column, isTrusted = true, random)
       for (quarter <- 1 to 3) {
-        val row = quarter * Rows / 4 + random.nextInt(Rows / 4 - 3)
+        val row = quarter * rows / 4 + random.nextInt(rows / 4 - 3)
         withClue(s"In ${Columns(column)}, from row $row: ")(
           compare(file, s"id between $row and ${row + 3}", lie, isTrusted = true, round = quarter))
       }
@@ -92,8 +93,8 @@ abstract class FalseMetadataSuite extends SluiceSuite {
       case "ntz" => s"cast(timestamp_seconds($row) as timestamp_ntz)"
       case _ => row.toString
     }
-    def value = literal(random.nextInt(Rows))
-    val row = random.nextInt(Rows)
+    def value = literal(random.nextInt(rows))
+    val row = random.nextInt(rows)
     val tested = if (column == "l") "id" else column
     pick(
       random,
@@ -111,7 +112,6 @@ abstract class FalseMetadataSuite extends SluiceSuite {
 }
 
 object FalseMetadataSuite {
-  private val Rows = 4000
   private val Columns = Vector("id", "n", "s", "f", "ntz", "l")
 
   final case class Case(file: File, column: Int, isTrusted: Boolean, random: Random)
@@ -122,6 +122,7 @@ object FalseMetadataSuite {
 class FalseParquetSuite extends FalseMetadataSuite {
   import FalseMetadataSuite._
 
+  override protected def rows: Int = 4000
   override protected def layout: Map[String, String] = Map(
     "parquet.page.row.count.limit" -> "100",
     "parquet.page.size.row.check.min" -> "50",
@@ -239,6 +240,9 @@ class FalseOrcSuite extends FalseMetadataSuite {
   import FalseMetadataSuite._
 
   override protected def fileFormat: String = "orc"
+
+  /** A jump takes three strides to be worth it. */
+  override protected def rows: Int = 12000
   override protected def layout: Map[String, String] =
     Map(
       "compression" -> "none",

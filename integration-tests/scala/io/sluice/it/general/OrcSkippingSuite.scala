@@ -40,6 +40,16 @@ class OrcSkippingSuite extends SluiceSuite {
       }
   }
 
+  test("a column that ends in NULLs is still jumped in") {
+    val path = write(
+      """select id, if(id < 9000, id / 7, null) f, if(id < 9000, cast(id / 7 as decimal(20, 3)), null) d,
+        |  if(id < 9000, sha1(string(id)), null) s
+        |from range(0, 10000, 1, 1)""".stripMargin,
+      options = Layout + ("orc.compress.size" -> "4096"))
+    // Five strides in each of four columns.
+    assert(check(_.load(path).where("id = 5500")).metric("pages passed over in all columns") == 20)
+  }
+
   test("the first and the last timestamp are found from any zone") {
     val path = OrcFiles.inZone("Pacific/Auckland")(
       write("select timestamp_micros(1600000000000999 + id * 1000000) t from range(5)"))

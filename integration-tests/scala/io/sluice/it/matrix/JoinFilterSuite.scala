@@ -154,6 +154,14 @@ class JoinFilterSuite extends SluiceSuite {
     }
   }
 
+  test("a lookup that gives NULL for a bad index keeps no filter out") {
+    withConf(Shuffled, Ansi) {
+      for (value <- Seq("get(sequence(0, k), 3)", "try_element_at(sequence(0, k), 3)"))
+        assertFiltered(
+          s"select q from (select parent, $value q from items) join $FewOrders on parent = o.id")
+    }
+  }
+
   test("keys of each type find their rows") {
     val filtered = Seq(
       "tinyint(id - 100)",

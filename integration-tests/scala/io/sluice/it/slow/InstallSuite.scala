@@ -136,7 +136,7 @@ class InstallSuite extends SluiceSuite {
 
   val oldest = SPARK_VERSION.take(4) + "0"
   if (oldest != SPARK_VERSION) test(s"on the line's oldest release, $oldest") {
-    val steps = Seq("stock", "scans", "udfs")
+    val steps = Seq("stock", "scans", "maps", "udfs")
     assertPasses(submit(steps, newPath(), version = oldest), steps)
   }
 

@@ -42,7 +42,8 @@ class IcebergOrcSuite extends IcebergTables {
   }
 
   test("positions and deletes after strides that are skipped") {
-    val query = s"select id, _pos from ${filled()} where id between 25002 and 25004"
+    val query =
+      s"select id, _pos from ${filled("orc.row.index.stride" -> 1000)} where id between 25002 and 25004"
     expect(query, "{25002,25002}", "{25004,25004}")
     assert(counters(query)("pages passed over in all columns") > 0)
   }

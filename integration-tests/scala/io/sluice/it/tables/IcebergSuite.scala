@@ -134,6 +134,11 @@ class IcebergSuite extends IcebergTables {
       "spark.sql.iceberg.planning.preserve-data-grouping" -> true) {
       val joined = same(s"select * from $table join $other using (p, id)")
       assert(Outcome.find(joined.plan)(_.isInstanceOf[ShuffleExchangeExec]).isEmpty)
+      val nested = iceberg("id bigint, s struct<k: int>")
+      sql(
+        s"alter table $nested add partition field s.k",
+        s"insert into $nested select id, named_struct('k', int(id % 3)) from range(30)")
+      same(s"select a.id, b.id from $nested a join $nested b on a.s.k = b.s.k")
     }
     def isReused(left: String, right: String) = {
       val sides =

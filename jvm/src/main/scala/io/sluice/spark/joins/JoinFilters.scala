@@ -31,8 +31,8 @@ object JoinFilters {
 
   private[joins] def added(scan: NativeScanNode, filters: Seq[JoinFilter]): SparkPlan = {
     val known = scan.plan.joinFilters
-    val others = filters.filterNot(filter =>
-      known.exists(other => other.column == filter.column && other.origin == filter.origin))
+    def source(filter: JoinFilter) = (filter.column, filter.origin, filter.subquery)
+    val others = filters.filterNot(filter => known.exists(source(_) == source(filter)))
     val node =
       if (others.isEmpty) scan.node
       else scan.withPlan(scan.plan.copy(joinFilters = known ++ others))

@@ -49,7 +49,7 @@ private[joins] object SparkBlooms {
       case _ => None
     }
 
-  /** None for a version that is not known. */
+  /** None for a version that is not known, or more hashes than the native library takes. */
   private def keys(
       bloom: ByteBuffer,
       hasIntKeys: Boolean,
@@ -58,6 +58,7 @@ private[joins] object SparkBlooms {
     if (version > 2 || hashes > 255) None
     else {
       val seed = if (version == 2) bloom.getInt() else 0
+      // A bloom filter does not tell its least and greatest key.
       val cells = Array.fill(bloom.getInt())(bloom.getLong()) ++ Array(Long.MinValue, Long.MaxValue)
       val form = Json.obj(
         "isV2" -> (version == 2),

@@ -32,13 +32,18 @@ private[spark] object Errors {
 
   private def mayFailItself(expression: Expression, isAnsi: Boolean) = expression match {
     case _: RaiseError => true
+    case item: GetArrayItem => item.failOnError
+    case item: Elt => item.failOnError
+    // An index of zero fails in any mode.
+    case lookup: ElementAt =>
+      lookup.left.dataType.isInstanceOf[ArrayType] &&
+      (lookup.failOnError || !isOtherThanZero(lookup.right))
     case _ if !isAnsi => false
     case _: Add | _: Subtract | _: Multiply if hasRoom(expression.dataType) => false
     case remainder: Remainder => !isOtherThanZero(remainder.right)
     case arithmetic: BinaryArithmetic if !isFloating(arithmetic.dataType) => true
     case division: DivModLike => !isOtherThanZero(division.right)
-    case _: Pmod | _: GetArrayItem | _: Elt => true
-    case lookup: ElementAt => lookup.left.dataType.isInstanceOf[ArrayType]
+    case _: Pmod => true
     case _: UnaryMinus | _: Abs => !isFloating(expression.dataType)
     case cast: Cast => !Cast.canUpCast(cast.child.dataType, cast.dataType) && !alwaysTakes(cast)
     case _: Sum | _: Average => expression.children.exists(mayOverflow)

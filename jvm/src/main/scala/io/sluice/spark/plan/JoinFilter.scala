@@ -10,8 +10,8 @@ import io.sluice.spark.jni.Json
  * Keys on their way to the native library.
  *
  * @param cells as a [[KeySet]] has them
- * @param id an executor's tasks share one native copy of the keys that have the same
- * @param bloom the native library's `SparkBloom`, if the bits are those of Spark's own filter
+ * @param id names these keys, so that an executor's tasks can share one native copy
+ * @param bloom the JSON object of the native library's `SparkBloom`, if the bits are those of Spark's own filter
  */
 private[spark] final class SharedKeys(
     val cells: Array[Long],

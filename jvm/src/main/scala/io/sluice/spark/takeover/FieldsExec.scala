@@ -92,8 +92,16 @@ private[takeover] object Fields extends Rule[SparkPlan] {
 
   private object ScannedRows {
     def unapply(node: SparkPlan): Option[SparkPlan] = Some(node).collect {
-      case ColumnarToRowExec(scan) if AboveScanExec.scanAt(scan).nonEmpty => scan
+      case ColumnarToRowExec(scan)
+          if AboveScanExec.scanAt(scan).nonEmpty && !isPartitionedByField(scan) =>
+        scan
     }
+  }
+
+  /** A Project passes such a partitioning on only while it names the field. */
+  private def isPartitionedByField(scan: SparkPlan) = scan.outputPartitioning match {
+    case keys: Expression => keys.exists(NestedField.isOne)
+    case _ => false
   }
 
   private def withFields(project: ProjectExec, scan: SparkPlan, filter: Option[FilterExec]) =

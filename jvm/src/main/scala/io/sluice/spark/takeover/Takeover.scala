@@ -31,12 +31,12 @@ object Takeover extends Rule[SparkPlan] {
     extensions.injectColumnar(_ =>
       new ColumnarRule {
         override def preColumnarTransitions: Rule[SparkPlan] = Takeover
-        override def postColumnarTransitions: Rule[SparkPlan] = AboveScan
+        override def postColumnarTransitions: Rule[SparkPlan] = AfterTransitions
       })
-    extensions.injectColumnar(_ =>
-      new ColumnarRule {
-        override def postColumnarTransitions: Rule[SparkPlan] = Fields
-      })
+  }
+
+  private object AfterTransitions extends Rule[SparkPlan] {
+    override def apply(plan: SparkPlan): SparkPlan = AboveScan(UnsafeRows(Fields(plan)))
   }
 
   override def apply(plan: SparkPlan): SparkPlan = {
