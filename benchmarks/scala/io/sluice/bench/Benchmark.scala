@@ -129,13 +129,17 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
         engine == entrants.head || engineNames.isEmpty || engineNames.exists(
           engine.name.toLowerCase.startsWith)
       }
+      println(s"\n## $name\n\n${new Report(engines, Nil).header}")
       val rows = workloads.map { workload =>
         val fitting = engines.filter(engine =>
           (engine != Replay || workload.isScan) && (engine != CometRowFilter || workload.isFiltered))
-        workload.name -> contest(workload, fitting)
+        val row = workload.name -> contest(workload, fitting)
+        // A section can take an hour.
+        println(new Report(engines, Seq(row)).times)
+        row
       }
       val report = new Report(engines, rows)
-      println(s"\n## $name\n\n${report.times}")
+      if (rows.size > 1) println(report.summaries)
       report
     }
 }

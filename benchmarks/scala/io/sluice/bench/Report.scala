@@ -12,20 +12,21 @@ final class Report(engines: Seq[Engine], rows: Seq[(String, Map[Engine, Result])
       math.exp(all.map(results => math.log(speedUp(results, engine))).sum / all.size)
     }
 
-  def times: String = {
+  def header: String = line("Row" +: engines.map(_.name)) + "\n" + "|---" * (engines.size + 1) + "|"
+
+  /** The lines between [[header]] and [[summaries]]. */
+  def times: String = body { (results, engine) =>
+    val time = f"${results(engine).millis}%,.0f ± ${results(engine).spread}%,.0f"
+    if (engine == engines.head) time else f"$time (${speedUp(results, engine)}%.2f×)"
+  }
+
+  def summaries: String = {
     def total(engine: Engine) = rows.flatMap(_._2.get(engine)).map(_.millis).sum
+    def together(engine: Engine) =
+      geometricMean(engine).map(_ => total(engines.head) / total(engine))
     def summary(label: String, ratio: Engine => Option[Double]) =
       line(s"**$label**" +: "" +: engines.tail.map(ratio(_).fold("")(ratio => f"**$ratio%.2f×**")))
-    val body = table { (results, engine) =>
-      val time = f"${results(engine).millis}%,.0f ± ${results(engine).spread}%,.0f"
-      if (engine == engines.head) time else f"$time (${speedUp(results, engine)}%.2f×)"
-    }
-    val summaries = Seq(
-      summary("geometric mean", geometricMean),
-      summary(
-        "all together",
-        engine => geometricMean(engine).map(_ => total(engines.head) / total(engine))))
-    if (rows.size > 1) (body +: summaries).mkString("\n") else body
+    summary("geometric mean", geometricMean) + "\n" + summary("all together", together)
   }
 
   def costs: String = cells { result =>
@@ -56,15 +57,15 @@ final class Report(engines: Seq[Engine], rows: Seq[(String, Map[Engine, Result])
       .mkString("\n")
   }
 
-  private def cells(cell: Result => String) = table((results, engine) => cell(results(engine)))
+  private def cells(cell: Result => String) =
+    header + "\n" + body((results, engine) => cell(results(engine)))
 
-  private def table(cell: (Map[Engine, Result], Engine) => String): String = {
-    val body = rows.map { case (name, results) =>
+  private def body(cell: (Map[Engine, Result], Engine) => String): String = {
+    val lines = rows.map { case (name, results) =>
       line(s"`$name`" +: engines.map(engine =>
         if (results.contains(engine)) cell(results, engine) else ""))
     }
-    (line("Row" +: engines.map(_.name)) +: ("|---" * (engines.size + 1) + "|") +: body)
-      .mkString("\n")
+    lines.mkString("\n")
   }
 
   private def line(cells: Seq[String]) = cells.mkString("| ", " | ", " |")

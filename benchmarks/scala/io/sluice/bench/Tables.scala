@@ -31,7 +31,7 @@ final class Tables(spark: SparkSession, directory: File, files: Int) {
     val target = new File(directory, name)
     val done = new File(target, "_SUCCESS")
     if (!done.exists) {
-      println(s"Writing $name")
+      System.err.println(s"Writing $name")
       FileUtils.deleteDirectory(target)
       write(target)
       done.createNewFile()
