@@ -208,7 +208,7 @@ class JoinFilterSuite extends SluiceSuite {
     val (many, few) = (
       write(s"select $columns from range(0, 9000, 1, 1)"),
       write(s"select id, $columns from range(0, 900, 50, 1)"))
-    for ((left, right) <- keys.indices.map(n => (n, n)) :+ (1, 2); isAdaptive <- Seq(false, true)
+    for ((left, right) <- keys.indices.map(n => n -> n) :+ 1 -> 2; isAdaptive <- Seq(false, true)
       if !isAdaptive || left == 0)
       withConf(
         Shuffled,
