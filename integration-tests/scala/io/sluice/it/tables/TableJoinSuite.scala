@@ -30,11 +30,11 @@ class TableJoinSuite extends TableSuite {
                  |when matched and t.id % 300 = 0 then delete when matched then update set v = t.v div 2""".stripMargin)
         }
       val (_, counters) = StageCounters.during(spark.sparkContext)(withTakeover(change(ours)))
-      assert(
-        counters.exists { case (name, rows) =>
-          name.startsWith("rows dropped by id in keys") && rows > 4000
-        },
-        counters)
+      val isFiltered = counters.exists { case (name, rows) =>
+        name.startsWith("rows dropped by id in keys") && rows > 4000
+      }
+      // Delta numbers and counts the rows on their way to the join, so none may be dropped.
+      assert(isFiltered == (format == "iceberg"), counters)
       change(sparks)
       assert(assertSame(own(spark.table(ours)), own(spark.table(sparks))).rows.size > 4900)
     }
