@@ -1,4 +1,4 @@
-"""Run by InstallSuite under spark-submit, with the jar given only by --jars.
+"""Run by InstallSuite under spark-submit, which is given the jar and the extension.
 
 Arguments: a scratch directory, and the steps to run.
 """
@@ -9,12 +9,12 @@ from pathlib import Path
 
 from pyspark.sql import SparkSession
 from pyspark.sql.functions import pandas_udf, udf
+from sluice_spark import delta_codec
 
 directory, *steps = sys.argv[1:]
 metastore = f"jdbc:derby:;databaseName={directory}/metastore;create=true"
 spark = (
-    SparkSession.builder.config("spark.sql.extensions", "io.sluice.spark.SluiceExtensions")
-    .config("spark.sluice.fallback", "error")
+    SparkSession.builder.config("spark.sluice.fallback", "error")
     .config("spark.sql.shuffle.partitions", 2)
     .config("spark.sql.warehouse.dir", f"{directory}/warehouse")
     .config("spark.hadoop.javax.jdo.option.ConnectionURL", metastore)
@@ -116,6 +116,28 @@ def joins():
         time.sleep(0.1)
     assert answers and all(answers)
     assert [result.collect() for result in results] == answers
+
+
+def tables():
+    """Run with Delta and Iceberg."""
+    delta, iceberg = f"delta.`{PATH}`", "ice.db.t"
+    spark.sql(
+        f"create table {delta} using delta tblproperties ('delta.enableDeletionVectors' = true)"
+        f" as {ROWS} limit 0"
+    )
+    spark.sql(
+        f"create table {iceberg} using iceberg"
+        f" tblproperties ('write.delete.mode' = 'merge-on-read') as {ROWS} limit 0"
+    )
+    for table in (delta, iceberg):
+        with delta_codec(spark, PATH):
+            spark.sql(f"insert into {table} {ROWS} union all select 123456, null, 0")
+        spark.sql(f"delete from {table} where id % 123456 = 0")
+        frame = spark.sql(CHECKSUM.format(table))
+        assert "Sluice" in frame._jdf.queryExecution().executedPlan().toString()
+        assert frame.collect() == expected()
+    assert list(Path(PATH).glob("*.zstd.parquet"))
+    assert list(Path(PATH).glob("deletion_vector*"))
 
 
 def unloadable():

@@ -19,6 +19,8 @@ mod parquet;
 
 mod orc;
 
+mod variant;
+
 mod bind;
 
 mod prune;

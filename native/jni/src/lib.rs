@@ -5,10 +5,12 @@ mod allocator;
 mod calendars;
 mod failure;
 mod hadoop;
+mod keys;
 mod logging;
 mod producer;
 mod testing;
 mod threads;
+mod variants;
 
 use arrow_array::ffi::FFI_ArrowArray;
 use jni::objects::{JByteArray, JClass, JLongArray, JObject, JString};
@@ -23,7 +25,9 @@ use sluice_core::{EvaluatedRows, PartialAggregate, Scan, Task};
 use calendars::JvmCalendars;
 use failure::{Failure, guarded};
 use hadoop::JvmFile;
+use keys::JvmKeys;
 use producer::{Operator, Producer};
+use variants::JvmVariantCasts;
 
 /// A boxed [`Producer`], as the JVM holds it. `NativeOperator` passes only a handle that a `create`
 /// returned and `close` has not taken, and never from two threads at once.
@@ -50,8 +54,14 @@ fn to_java<'local>(env: &mut Env<'local>, text: String) -> Result<JString<'local
     Ok(env.new_string(text)?)
 }
 
-fn to_split(env: &Env, json: &JByteArray, file: &JObject) -> Result<Split, Failure> {
-    Ok(Split { hadoop: JvmFile::of(env, file)?, ..from_json(&env.convert_byte_array(json)?)? })
+fn to_split(
+    env: &Env,
+    json: &JByteArray,
+    file: &JObject,
+    keys: &JObject,
+) -> Result<Split, Failure> {
+    let (hadoop, keys) = (JvmFile::of(env, file)?, JvmKeys::of(env, keys)?);
+    Ok(Split { hadoop, keys, ..from_json(&env.convert_byte_array(json)?)? })
 }
 
 /// Runs inside an export, so the thread has the task's context and our class loader.
@@ -84,8 +94,9 @@ pub extern "system" fn Java_io_sluice_spark_jni_Native_create<'local>(
         let layout = from_json(&env.convert_byte_array(&layout)?)?;
         let vm = env.get_java_vm()?;
         let calendars = Box::new(JvmCalendars(vm.clone()));
-        let scan =
-            Scan::new(plan, Host { calendars, is_killed: Box::new(move || is_killed(&vm)) })?;
+        let variant_casts = Box::new(JvmVariantCasts(vm.clone()));
+        let is_killed = Box::new(move || is_killed(&vm));
+        let scan = Scan::new(plan, Host { calendars, variant_casts, is_killed })?;
         Ok(Handle::new(Producer::new(Operator::Scan(Box::new(Task::new(scan))), layout)).0)
     })
 }
@@ -135,9 +146,10 @@ pub extern "system" fn Java_io_sluice_spark_jni_Native_queueSplit<'local>(
     mut handle: Handle,
     split: JByteArray<'local>,
     file: JObject<'local>,
+    keys: JObject<'local>,
 ) {
     guarded(env, |env| {
-        let split = to_split(env, &split, &file)?;
+        let split = to_split(env, &split, &file, &keys)?;
         testing::panic_if_asked(&split.name);
         handle.producer().task()?.queue(split);
         Ok(())
@@ -166,6 +178,20 @@ pub extern "system" fn Java_io_sluice_spark_jni_Native_selectRows<'local>(
             .producer()
             .task()?
             .select_rows(&env.convert_byte_array(&vector)?, keeps_marked)?)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "system" fn Java_io_sluice_spark_jni_Native_deleteKeys<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+    mut handle: Handle,
+    key: jint,
+    literals: JByteArray<'local>,
+) {
+    guarded(env, |env| {
+        let values: Vec<_> = from_json(&env.convert_byte_array(&literals)?)?;
+        Ok(handle.producer().task()?.delete_keys(key as usize, &values)?)
     })
 }
 
@@ -290,9 +316,11 @@ pub extern "system" fn Java_io_sluice_spark_jni_Native_inferSchema<'local>(
     mut handle: Handle,
     split: JByteArray<'local>,
     file: JObject<'local>,
+    keys: JObject<'local>,
 ) -> JString<'local> {
     guarded(env, |env| {
-        let schema = handle.producer().task()?.infer_schema(&to_split(env, &split, &file)?)?;
+        let schema =
+            handle.producer().task()?.infer_schema(&to_split(env, &split, &file, &keys)?)?;
         to_java(env, schema.to_string())
     })
 }

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use crate::base::host::VariantCast;
+
 const IGNORE_VARIANTS: &str = "spark.sql.parquet.ignoreVariantAnnotation";
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -27,6 +29,16 @@ pub enum Fault {
     Killed,
     #[error("{0}. Restore or rewrite the file, or skip it with the option ignoreCorruptFiles")]
     Corrupt(String),
+    #[error(
+        "its encrypted bytes fail their check. Use the key that it was written with, or restore it"
+    )]
+    Tampered,
+    /// Its keys cannot be had.
+    #[error("{0}")]
+    Crypto(String),
+    /// The JVM parses it again, to raise Spark's error.
+    #[error("a value is not valid WKB. Read the column as binary")]
+    Geometry { is_geography: bool, wkb: Vec<u8> },
     /// A leaf that Spark refuses to convert. The fields are spelled as in Spark's message.
     #[error("{stored} cannot be read as {requested}")]
     Mismatch { path: String, stored: String, requested: String },
@@ -40,6 +52,11 @@ pub enum Fault {
         "a variant cannot be read as {0}. Read it as variant, or set {IGNORE_VARIANTS} to true"
     )]
     VariantAsStruct(String),
+    #[error("a variant is malformed. Restore or rewrite the file")]
+    Variant(VariantFlaw),
+    /// The JVM repeats the cast, to raise Spark's error.
+    #[error("a variant cannot be cast. Use try_variant_get to read it as NULL")]
+    VariantCast { cast: VariantCast, value: Vec<u8>, metadata: Vec<u8> },
     #[error("the name {name} matches {matches}")]
     AmbiguousName { name: String, matches: String },
     #[error("the field id {id} matches {matches}")]
@@ -74,6 +91,18 @@ pub enum Fault {
     Thrown(#[serde(skip)] Thrown),
     #[error("internal error, please report it: {0}")]
     Bug(String),
+}
+
+/// Spark's error conditions, with their parameters.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "condition")]
+pub enum VariantFlaw {
+    #[serde(rename = "MALFORMED_VARIANT")]
+    Malformed,
+    #[serde(rename = "UNKNOWN_PRIMITIVE_TYPE_IN_VARIANT")]
+    UnknownType { id: u8 },
+    #[serde(rename = "VARIANT_DUPLICATE_KEY")]
+    DuplicateKey { key: String },
 }
 
 /// An exception that was caught on one thread, to be thrown again on the task's.
@@ -124,7 +153,7 @@ impl Error {
     }
 
     pub fn is_corrupt(&self) -> bool {
-        matches!(self.0.fault, Fault::Corrupt(_))
+        matches!(self.0.fault, Fault::Corrupt(_) | Fault::Tampered)
     }
 
     /// Whether other rows of the same column could be read without it.
@@ -138,6 +167,10 @@ impl Error {
                 | Mismatch { .. }
                 | Overflow(_)
                 | Unreadable(_)
+                | Fault::Geometry { .. }
+                | Fault::Tampered
+                | Fault::Variant(_)
+                | Fault::VariantCast { .. }
         )
     }
 

@@ -15,3 +15,9 @@ pub const SCHEMA_PATH_BYTES: usize = 256 << 20;
 pub const VALUES: usize = 1 << 27;
 /// In one row, dictionary or page of deltas. For more, the system must show that it has the memory.
 pub const UNPROVEN_VALUES: usize = 1 << 22;
+/// Spark's own limit, on a variant's value and on its metadata.
+pub const VARIANT_BYTES: usize = 128 << 20;
+/// Spark's JSON parser stops at 1,000.
+pub const VARIANT_DEPTH: usize = 1024;
+/// Of collections inside collections.
+pub const GEOMETRY_DEPTH: usize = 1024;

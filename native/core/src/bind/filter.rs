@@ -7,6 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::expr::{ColumnTest, Condition, Expr, Filter, JoinKeys};
 use crate::types::literal::{Literal, literal_array};
 use crate::types::schema::ColumnPath;
+use crate::variant::TypedColumn;
 
 pub type BoundFilter = Filter<Subject>;
 
@@ -39,7 +40,7 @@ pub struct Operand {
 }
 
 /// Places a test on the column that `step` makes. A constant is settled at once, except that it is
-/// NULL wherever its `parent` is.
+/// NULL wherever its `parent` is. For a part of a variant, the filter may keep more than the test does.
 pub fn place(test: ColumnTest, step: &Step, parent: Option<ShapeRef>) -> Result<BoundFilter> {
     let constant = |keeps| if keeps { Filter::All(vec![]) } else { Filter::Any(vec![]) };
     let filled = |passes| match parent {
@@ -59,7 +60,20 @@ pub fn place(test: ColumnTest, step: &Step, parent: Option<ShapeRef>) -> Result<
         (Step::Struct { shape, .. } | Step::List { shape, .. } | Step::Map { shape, .. }, _) => {
             Filter::Column(Subject::Container(*shape), test)
         }
-        (Step::RowIndex | Step::Metadata(_), _) => {
+        (Step::Variant(extractor), _) => match extractor.typed_column() {
+            // A cast that fails gives a NULL that the leaf does not have, and the leaf may be narrower than the target.
+            Some(TypedColumn { read, others })
+                if !test.passes_null && !test.condition.has_wide_keys() =>
+            {
+                let is_set =
+                    ColumnTest { condition: Condition::Constant(true), passes_null: false };
+                let tests = [(read, test)].into_iter().chain(others.map(|read| (read, is_set)));
+                let tests = tests.map(|(read, test)| Filter::Column(Subject::Leaf(read), test));
+                Filter::combine(tests.collect(), false)
+            }
+            _ => constant(true),
+        },
+        (Step::RowIndex | Step::Metadata(_) | Step::Inherited { .. }, _) => {
             return Err(Error::bug("a filter was pushed on a metadata column"));
         }
     })

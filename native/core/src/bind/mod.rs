@@ -6,17 +6,21 @@ mod infer;
 mod mapping;
 mod names;
 mod resolve;
+mod variant;
 
 use arrow_schema::DataType as ArrowType;
 
 use crate::base::error::{Error, Result};
 use crate::expr::{ColumnTest, Condition, Expr, Filter};
 use crate::format::column::ColumnRequest;
+pub use crate::format::column::ShapeRef;
 use crate::format::convert::{Bounds, Conversion, convert_bounds};
 use crate::format::{Context, DataFile, SparkPushdown, Summary};
 use crate::spec::{Output, Split};
 use crate::types::literal::Literal;
 use crate::types::schema::{ColumnPath, DataType, Field, Role, locate};
+use crate::variant::Extractor;
+use resolve::Resolved;
 
 pub use filter::{BoundFilter, Computed, JoinFilter, Operand, Subject};
 pub use infer::infer;
@@ -30,13 +34,15 @@ pub struct ReadPlan {
     pub conjuncts: Vec<BoundFilter>,
     /// Rows that these do not keep may be skipped.
     pub hints: Vec<BoundFilter>,
-    /// The plan's filters that need kernels. They follow the conjuncts.
+    /// The plan's filters that need kernels or a part of a variant. They follow the conjuncts.
     pub exact: Vec<Computed>,
     /// These come last, in order.
     pub computed: Vec<Computed>,
     /// The first sort key of a top-N.
     pub sort_key: Option<Computed>,
     pub parameters: Vec<Literal>,
+    /// A struct that is never NULL for each of the split's keys, with its layout.
+    pub equality_keys: Vec<(ArrowType, Step)>,
 }
 
 #[derive(Clone, Debug)]
@@ -54,7 +60,7 @@ pub struct LeafRead {
 }
 
 /// What a batch needs of a leaf.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Use {
     FilterOnly,
     Shapes,
@@ -73,6 +79,14 @@ pub enum Step {
     },
     /// Each row's position in the file.
     RowIndex,
+    /// The stored number, or for a NULL `base`, plus the row's position if it `adds_position`.
+    Inherited {
+        stored: Box<Step>,
+        base: i64,
+        adds_position: bool,
+    },
+    /// A shredded variant, or a part of any variant.
+    Variant(Box<Extractor>),
     /// A struct that is never NULL and that no file holds.
     Metadata(Vec<Step>),
     Struct {
@@ -89,13 +103,6 @@ pub enum Step {
     },
 }
 
-/// Where a container's nulls and offsets come from: `shapes[shape]` of `reads[read]`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct ShapeRef {
-    pub read: usize,
-    pub shape: usize,
-}
-
 impl ReadPlan {
     pub(crate) fn new(
         split: &Split,
@@ -104,7 +111,8 @@ impl ReadPlan {
         context: &Context,
     ) -> Result<Self> {
         let plan = &context.plan;
-        let (mut reads, mut columns) = resolve::resolve(split, file, context)?;
+        let Resolved { mut reads, mut columns, equality_keys } =
+            resolve::resolve(split, file, context)?;
         let step_at = |path: &ColumnPath| step_at(&plan.inputs, &columns, path);
         let mut bind = |conjuncts: Vec<&Expr>, tests_rows: bool| -> Result<_> {
             let mut place = |path: &ColumnPath, test: ColumnTest| {
@@ -117,14 +125,17 @@ impl ReadPlan {
             let parts = conjuncts.iter().map(|conjunct| conjunct.where_is(true, &mut place));
             Ok(Filter::combine(parts.collect::<Result<_>>()?, true).into_parts(true))
         };
-        let (tests, exact): (_, Vec<_>) =
+        let (tests, mut exact): (Vec<_>, Vec<_>) =
             plan.filters.iter().partition(|filter| filter.only_tests_columns());
+        let is_extracted =
+            |column: &&Expr| matches!(column.path().and_then(step_at), Ok((Step::Variant(_), _)));
+        exact.extend(tests.iter().filter(|test| test.columns().iter().any(is_extracted)));
         let (mut conjuncts, hints) =
             (bind(tests, true)?, bind(plan.hints.iter().collect(), false)?);
         for JoinFilter { column, keys } in joins {
             let (step, parent) = step_at(column)?;
             match step {
-                Step::RowIndex | Step::Metadata(_) => continue,
+                Step::RowIndex | Step::Metadata(_) | Step::Inherited { .. } => continue,
                 Step::Leaf(read) => {
                     reads[read].request.keep_keys |= reads[read].layout == ArrowType::BinaryView
                 }
@@ -161,7 +172,19 @@ impl ReadPlan {
         }
         columns.iter().for_each(|step| step.mark_uses(&mut reads));
         let parameters = split.parameters.clone();
-        Ok(Self { reads, columns, conjuncts, hints, exact, computed, sort_key, parameters })
+        let layouts = split.equality_keys.iter().map(|key| DataType::Struct(key.clone()).layout());
+        let equality_keys = layouts.zip(equality_keys.into_iter().map(Step::Metadata)).collect();
+        Ok(Self {
+            reads,
+            columns,
+            conjuncts,
+            hints,
+            exact,
+            computed,
+            sort_key,
+            parameters,
+            equality_keys,
+        })
     }
 
     /// A plan whose batches have values only along these paths, and whose computed conjuncts are left to its reader.
@@ -181,9 +204,11 @@ impl ReadPlan {
         }));
         let operands =
             self.exact.iter().chain(&self.computed).flat_map(|conjunct| &conjunct.operands);
-        tested.extend(operands.filter_map(|operand| {
-            operand.step.any_read().or(operand.parent.map(|shape| shape.read))
+        tested.extend(operands.flat_map(|operand| match &operand.step {
+            Step::Variant(extractor) => extractor.reads(),
+            step => Vec::from_iter(step.any_read().or(operand.parent.map(|shape| shape.read))),
         }));
+        tested.extend(self.equality_keys.iter().flat_map(|(_, key)| key.reads()));
         let reads = self.reads.iter().enumerate();
         reads
             .filter(move |(index, read)| read.used != Use::FilterOnly || tested.contains(index))
@@ -210,25 +235,41 @@ impl Step {
     fn any_read(&self) -> Option<usize> {
         match self {
             Self::Leaf(read) => Some(*read),
-            Self::Fill { .. } | Self::RowIndex | Self::Metadata(_) => None,
+            Self::Variant(extractor) => Some(extractor.shape.read),
+            Self::Fill { .. } | Self::RowIndex | Self::Metadata(_) | Self::Inherited { .. } => None,
             Self::Struct { shape, .. } | Self::List { shape, .. } | Self::Map { shape, .. } => {
                 Some(shape.read)
             }
         }
     }
 
+    /// What it takes to make its array.
+    pub fn reads(&self) -> Vec<usize> {
+        let mut reads = Vec::new();
+        self.visit_reads(&mut |read, _| reads.push(read));
+        reads
+    }
+
     fn mark_uses(&self, reads: &mut [LeafRead]) {
-        let (used, children) = match self {
-            Self::Struct { fields: children, .. } | Self::Map { entry: children, .. } => {
-                (Use::Shapes, &children[..])
+        self.visit_reads(&mut |read, used| reads[read].used = reads[read].used.max(used));
+    }
+
+    fn visit_reads(&self, visit: &mut impl FnMut(usize, Use)) {
+        let (shape, children) = match self {
+            Self::Leaf(read) => return visit(*read, Use::Values),
+            Self::Variant(extractor) => {
+                return extractor.reads().into_iter().for_each(|read| visit(read, Use::Values));
             }
-            Self::List { element, .. } => (Use::Shapes, std::slice::from_ref(element.as_ref())),
-            _ => (Use::Values, &[][..]),
+            Self::Fill { .. } | Self::RowIndex => return,
+            Self::Metadata(children) => (None, &children[..]),
+            Self::Inherited { stored, .. } => (None, std::slice::from_ref(stored.as_ref())),
+            Self::Struct { shape, fields: children } | Self::Map { shape, entry: children } => {
+                (Some(shape), &children[..])
+            }
+            Self::List { shape, element } => (Some(shape), std::slice::from_ref(element.as_ref())),
         };
-        if let Some(read) = self.any_read().filter(|read| reads[*read].used < used) {
-            reads[read].used = used;
-        }
-        children.iter().for_each(|child| child.mark_uses(reads));
+        shape.into_iter().for_each(|shape| visit(shape.read, Use::Shapes));
+        children.iter().for_each(|child| child.visit_reads(visit));
     }
 }
 
@@ -250,6 +291,11 @@ fn step_at(
                 let value = positions[depth..].iter().fold(value, |value, at| value.child(*at));
                 let fill = Step::Fill { layout: field.data_type.layout(), value: value.clone() };
                 return Ok((fill, parent));
+            }
+            Step::Variant(whole) => {
+                let projection = positions[depth..].to_vec();
+                let part = Extractor { projection, ..*whole.clone() };
+                return Ok((Step::Variant(Box::new(part)), parent));
             }
             // A leaf of the wrong kind fails in resolution, before it gets here.
             _ => {

@@ -1,6 +1,6 @@
 //! Resolves the read schema against one file's schema.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use arrow_schema::DataType as ArrowType;
 
@@ -15,12 +15,16 @@ use crate::spec::{Dialect, Mismatches, Output, Skipping, Split};
 use crate::types::literal::Literal;
 use crate::types::schema::{DataType, Field, Origin, Role};
 
-/// The leaves to read, and one step for each field of the plan's inputs.
-pub fn resolve(
-    split: &Split,
-    file: &dyn DataFile,
-    context: &Context,
-) -> Result<(Vec<LeafRead>, Vec<Step>)> {
+/// The leaves to read, and one step for each field.
+pub struct Resolved {
+    pub reads: Vec<LeafRead>,
+    /// For the plan's inputs.
+    pub columns: Vec<Step>,
+    /// For each of the split's keys.
+    pub equality_keys: Vec<Vec<Step>>,
+}
+
+pub fn resolve(split: &Split, file: &dyn DataFile, context: &Context) -> Result<Resolved> {
     let (schema, settings) = (&context.plan.inputs, &context.plan.settings);
     if context.behaviours.requires_field_ids
         && schema.iter().any(Field::has_ids)
@@ -46,17 +50,18 @@ pub fn resolve(
         ignores_indexes: !(file.is_trusted() && settings.uses(Skipping::Pages)),
         path: Vec::new(),
         reads: Vec::new(),
+        read_of_leaf: HashMap::new(),
     };
-    let columns = match &context.plan.dialect {
+    let mut steps = |schema: &[Field]| match &context.plan.dialect {
         dialect @ Dialect::Iceberg { name_mapping } if !file.has_field_ids() => {
             let format = split.format.unwrap_or(dialect.format());
-            resolver.fields(
-                schema,
-                &with_ids(file.fields(), name_mapping.as_deref(), schema, format)?,
-            )?
+            resolver
+                .fields(schema, &with_ids(file.fields(), name_mapping.as_deref(), schema, format)?)
         }
-        _ => resolver.fields(schema, file.fields())?,
+        _ => resolver.fields(schema, file.fields()),
     };
+    let columns = steps(schema)?;
+    let equality_keys = split.equality_keys.iter().map(|key| steps(key)).collect::<Result<_>>()?;
     for read in &resolver.reads {
         file.check_native(read.request.leaf).map_err(|error| error.in_column(&read.name))?;
         let [Conversion::Refuse(fault)] = &read.conversions[..] else { continue };
@@ -69,25 +74,27 @@ pub fn resolve(
         };
         return Err(error.in_column(&read.name));
     }
-    Ok((resolver.reads, columns))
+    Ok(Resolved { reads: resolver.reads, columns, equality_keys })
 }
 
-struct Resolver<'a> {
-    file: &'a dyn DataFile,
-    context: &'a Context,
+pub(super) struct Resolver<'a> {
+    pub(super) file: &'a dyn DataFile,
+    pub(super) context: &'a Context,
     split: &'a Split,
     is_filtered: bool,
     ignores_indexes: bool,
     /// From the top-level field down to the one being resolved.
-    path: Vec<&'a str>,
-    reads: Vec<LeafRead>,
+    path: Vec<String>,
+    pub(super) reads: Vec<LeafRead>,
+    /// So that a leaf that serves twice is decoded once.
+    read_of_leaf: HashMap<usize, usize>,
 }
 
-impl<'a> Resolver<'a> {
-    fn fields(&mut self, requested: &'a [Field], nodes: &[Node]) -> Result<Vec<Step>> {
+impl Resolver<'_> {
+    fn fields(&mut self, requested: &[Field], nodes: &[Node]) -> Result<Vec<Step>> {
         let siblings = Siblings::new(nodes, self.context);
         let mut taken = HashSet::new();
-        let mut field_step = |this: &mut Self, field: &'a Field| match siblings.find(field)? {
+        let mut field_step = |this: &mut Self, field: &Field| match siblings.find(field)? {
             _ if field.origin == Origin::RowIndex => match field.data_type {
                 DataType::Long => Ok(Step::RowIndex),
                 _ => Err(Fault::Incompatible(format!(
@@ -113,32 +120,60 @@ impl<'a> Resolver<'a> {
             .into()),
         };
         let constants = &self.split.constants;
-        let step =
-            |field: &'a Field| match (&field.origin, field.id.and_then(|id| constants.get(&id))) {
-                (Origin::Constant(value), _) | (_, Some(value)) => {
-                    Ok(Step::Fill { layout: field.data_type.layout(), value: value.clone() })
-                }
-                _ => self.within(&field.name, |this| field_step(this, field)),
+        let step = |field: &Field| {
+            let fill = |value: &Literal| Step::Fill {
+                layout: field.data_type.layout(),
+                value: value.clone(),
             };
+            let mut stored = || self.within(&field.name, |this| field_step(this, field));
+            match (&field.origin, field.id.and_then(|id| constants.get(&id))) {
+                (&Origin::Inherited { adds_position }, Some(&Literal::Integer(base))) => {
+                    Ok(Step::Inherited {
+                        stored: Box::new(stored()?),
+                        base: base as i64,
+                        adds_position,
+                    })
+                }
+                (Origin::Inherited { .. }, _) => Ok(fill(&Literal::Null)),
+                (Origin::Constant(value), _) | (_, Some(value)) => Ok(fill(value)),
+                _ => stored(),
+            }
+        };
         requested.iter().map(step).collect()
     }
 
-    fn within<T>(&mut self, name: &'a str, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.path.push(name);
-        let result = work(self).map_err(|error| error.in_column(&self.path.join(".")));
+    pub(super) fn within<T>(
+        &mut self,
+        name: &str,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        self.path.push(name.to_owned());
+        let result = work(self).map_err(|error| error.in_column(&self.name()));
         self.path.pop();
         result
     }
 
-    fn child(&mut self, name: &'a str, requested: &'a DataType, node: &Node) -> Result<Step> {
+    /// Of the field being resolved.
+    pub(super) fn name(&self) -> String {
+        self.path.join(".")
+    }
+
+    fn child(&mut self, name: &str, requested: &DataType, node: &Node) -> Result<Step> {
         self.within(name, |this| this.step(requested, node))
     }
 
     /// A container with nothing to read under it is NULL as a whole, as in Spark.
-    fn step(&mut self, requested: &'a DataType, node: &Node) -> Result<Step> {
+    fn step(&mut self, requested: &DataType, node: &Node) -> Result<Step> {
         let step = match (requested, &node.kind) {
             (_, NodeKind::Leaf(leaf)) if !is_pruned_by_spark(requested) => {
-                Some(self.leaf(*leaf, requested))
+                Some(Step::Leaf(self.leaf(*leaf, requested)))
+            }
+            (DataType::Struct(fields), NodeKind::Struct(nodes) | NodeKind::Variant(nodes))
+                if fields.iter().any(|field| field.extraction().is_some()) =>
+            {
+                let fields = fields.iter().filter_map(|field| self.extracted(nodes, field));
+                let fields = fields.collect::<Result<Vec<_>>>()?;
+                self.shape_from(&fields).map(|shape| Step::Struct { shape, fields })
             }
             (DataType::Struct(_), NodeKind::Variant(_))
                 if self.context.behaviours.refuses_variants_as_structs =>
@@ -156,8 +191,7 @@ impl<'a> Resolver<'a> {
                 shape.map(|shape| Step::Struct { shape, fields })
             }
             (DataType::Variant, NodeKind::Struct(nodes) | NodeKind::Variant(nodes)) => {
-                let fields = self.variant_parts(nodes)?;
-                self.shape_from(&fields).map(|shape| Step::Struct { shape, fields })
+                Some(self.whole_variant(nodes)?)
             }
             (DataType::Array(element), NodeKind::List(node)) => {
                 let element = self.child("element", element, node)?;
@@ -180,14 +214,21 @@ impl<'a> Resolver<'a> {
         Ok(step.unwrap_or_else(|| Step::Fill { layout: requested.layout(), value: Literal::Null }))
     }
 
-    fn leaf(&mut self, leaf: usize, requested: &DataType) -> Step {
+    /// The read that gives it as that type.
+    pub(super) fn leaf(&mut self, leaf: usize, requested: &DataType) -> usize {
+        if let Some(&read) = self.read_of_leaf.get(&leaf)
+            && self.reads[read].request.read_as.as_ref() == Some(requested)
+        {
+            return read;
+        }
+        self.read_of_leaf.insert(leaf, self.reads.len());
         let conversions = self.file.conversions(leaf, requested);
         let keep_keys = conversions.is_empty() && requested.layout() == ArrowType::BinaryView;
         // Naming a value's row, and dropping rows, each take the offsets of every list above.
         let follows_rows = self.is_filtered || conversions.iter().any(Conversion::names_rows);
         let shapes = if follows_rows { (0..self.depth()).collect() } else { Vec::new() };
         let order = if requested.is_nested() { None } else { self.file.order(leaf, requested) };
-        Step::Leaf(self.add_read(
+        self.add_read(
             ColumnRequest {
                 leaf,
                 shapes,
@@ -198,7 +239,7 @@ impl<'a> Resolver<'a> {
             conversions,
             order,
             requested.layout(),
-        ))
+        )
     }
 
     fn add_read(
@@ -208,7 +249,7 @@ impl<'a> Resolver<'a> {
         order: Option<Vec<Conversion>>,
         layout: ArrowType,
     ) -> usize {
-        let name = self.path.join(".");
+        let name = self.name();
         let spark_pushdown = match &request.read_as {
             Some(requested) => self.file.spark_pushdown(request.leaf, requested),
             None => SparkPushdown::default(),
@@ -227,13 +268,14 @@ impl<'a> Resolver<'a> {
 
     /// A container whose contents nobody reads. It is resolved in full all the same, because that
     /// decides whether Spark takes it for NULL.
-    fn nulls_only(&mut self, requested: &'a DataType, node: &Node) -> Result<Step> {
+    fn nulls_only(&mut self, requested: &DataType, node: &Node) -> Result<Step> {
         let earlier_reads = self.reads.len();
         let step = self.step(requested, node)?;
         if matches!(step, Step::Fill { .. } | Step::Leaf(_)) {
             return Ok(step);
         }
         self.reads.truncate(earlier_reads);
+        self.read_of_leaf.retain(|_, read| *read < earlier_reads);
         let shape = self
             .shape_from_smallest_leaf(node)?
             .ok_or_else(|| Error::bug("a container lost its leaves"))?;
@@ -252,18 +294,6 @@ impl<'a> Resolver<'a> {
         Step::Metadata(fields.iter().enumerate().map(step).collect())
     }
 
-    /// An unshredded variant is exactly two binary values.
-    fn variant_parts(&mut self, nodes: &[Node]) -> Result<Vec<Step>> {
-        let part = |name| nodes.iter().find(|node| node.name == name && node.required);
-        match (part("value"), part("metadata"), nodes.len()) {
-            (Some(value), Some(metadata), 2) => Ok(vec![
-                self.child("value", &DataType::Binary, value)?,
-                self.child("metadata", &DataType::Binary, metadata)?,
-            ]),
-            _ => Err(Error::unsupported("shredded variants are not native")),
-        }
-    }
-
     /// How many containers lie above the field being resolved.
     fn depth(&self) -> usize {
         self.path.len() - 1
@@ -271,20 +301,23 @@ impl<'a> Resolver<'a> {
 
     /// Asks a leaf that is read anyway for the shape of the container being resolved.
     fn shape_from(&mut self, children: &[Step]) -> Option<ShapeRef> {
-        let read = children.iter().find_map(Step::any_read)?;
+        children.iter().find_map(Step::any_read).map(|read| self.shape_of(read))
+    }
+
+    pub(super) fn shape_of(&mut self, read: usize) -> ShapeRef {
         let depth = self.depth();
         let shapes = &mut self.reads[read].request.shapes;
         let shape = shapes.iter().position(|wanted| *wanted == depth).unwrap_or_else(|| {
             shapes.push(depth);
             shapes.len() - 1
         });
-        Some(ShapeRef { read, shape })
+        ShapeRef { read, shape }
     }
 
     fn shape_from_smallest_leaf(&mut self, node: &Node) -> Result<Option<ShapeRef>> {
-        let sized = |leaf| Ok((self.file.stored_bytes(leaf)?, leaf));
-        let leaves = node.leaves().into_iter().map(sized).collect::<Result<Vec<_>>>()?;
-        let Some((_, leaf)) = leaves.into_iter().min() else { return Ok(None) };
+        // The user may lack the keys of some.
+        let size = |leaf: &usize| self.file.stored_bytes(*leaf).unwrap_or(u64::MAX);
+        let Some(leaf) = node.leaves().into_iter().min_by_key(size) else { return Ok(None) };
         let shapes = (0..=self.depth()).collect();
         let request = ColumnRequest {
             leaf,

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
+use arrow_array::types::Int64Type;
 use arrow_array::{Array, ArrayRef, Int64Array, UInt32Array, new_null_array};
-use arrow_buffer::NullBuffer;
+use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType as ArrowType;
 
 use crate::base::error::{Error, Result};
 use crate::bind::{ShapeRef, Step};
+use crate::format::Context;
 use crate::format::column::{BatchBudget, Column, Shape};
+use crate::format::convert::numbers;
 use crate::types::arrays::{list_array, struct_array};
 use crate::types::literal::{Literal, literal_array};
 use crate::types::schema::slot_bytes;
@@ -18,6 +21,9 @@ pub struct Parts<'a> {
     pub leaves: &'a [Column],
     /// Each row's position in the file.
     pub positions: &'a dyn Fn() -> Vec<i64>,
+    /// Of a variant, only these rows need be right. None means all.
+    pub wanted: Option<&'a BooleanBuffer>,
+    pub context: &'a Context,
     /// For the columns that no leaf gives.
     pub budget: &'a mut BatchBudget,
 }
@@ -37,7 +43,7 @@ fn structure(
     struct_array(children.collect::<Result<_>>()?, nulls.cloned(), len)
 }
 
-fn build(
+pub fn build(
     step: &Step,
     parts: &mut Parts,
     len: usize,
@@ -49,6 +55,16 @@ fn build(
         Step::Leaf(read) => parts.leaves[*read].values.clone(),
         Step::Fill { layout, value } => fill(layout, value, len, parent_nulls, parts.budget)?,
         Step::RowIndex => Arc::new(Int64Array::from((parts.positions)())),
+        Step::Inherited { stored, base, adds_position } => {
+            let stored = build(stored, parts, len, None)?;
+            let rows = numbers::<Int64Type>(&stored)?.iter().zip((parts.positions)());
+            let inherited = |position| base.wrapping_add(if *adds_position { position } else { 0 });
+            let values = rows.map(|(stored, position)| stored.unwrap_or(inherited(position)));
+            Arc::new(Int64Array::from_iter_values(values))
+        }
+        Step::Variant(extractor) => {
+            extractor.extract(leaves, parts.wanted, parts.context, parts.budget)?
+        }
         Step::Metadata(fields) => structure(fields, parts, len, None)?,
         Step::Struct { shape, fields } => {
             let shape = shape_of(shape);

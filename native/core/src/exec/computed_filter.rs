@@ -71,7 +71,7 @@ impl ComputedFilter {
             if count == 0 {
                 break;
             }
-            let columns = operands.iter().map(|operand| read(window, operand));
+            let columns = operands.iter().map(|operand| read(window, operand, &verdict.passed));
             let mut columns = columns.collect::<Result<Vec<_>>>()?;
             for column in &mut columns {
                 verdict.evaluating(column);
@@ -108,11 +108,12 @@ fn run_on_some(program: &mut Program, columns: &[Vector], rows: &BooleanBuffer) 
 }
 
 /// A value that cannot be read is declined, and the window raises its error since the row is kept.
-fn read(window: &mut Window, operand: &Operand) -> Result<Vector> {
+fn read(window: &mut Window, operand: &Operand, wanted: &BooleanBuffer) -> Result<Vector> {
     let len = window.len();
     let unread = |vector: Vector| Vector { declined: Some(constant(true, len)), ..vector };
-    let filled =
-        |layout, value| Ok(Vector::of(&literal_array(layout, &[value])?).take(&vec![0; len]));
+    let filled = |layout: &_, value: &_| {
+        Ok(Vector::of(&literal_array(layout, &[value])?).take(&vec![0; len]))
+    };
     let (vector, shape) = match &operand.step {
         Step::Leaf(read) => {
             let leaf = &window.reads[*read];
@@ -125,11 +126,17 @@ fn read(window: &mut Window, operand: &Operand) -> Result<Vector> {
                 }
             };
         }
+        Step::Variant(extractor) => {
+            return match window.built(&operand.step, Some(wanted))? {
+                Some(values) => Ok(Vector::of(&values)),
+                None => filled(&extractor.layout(), &Default::default()).map(unread),
+            };
+        }
         Step::Fill { layout, value } => (filled(layout, value)?, operand.parent),
         Step::Struct { shape, .. } | Step::List { shape, .. } | Step::Map { shape, .. } => {
             (Values::Booleans(constant(false, len)).into(), Some(*shape))
         }
-        Step::RowIndex | Step::Metadata(_) => {
+        Step::RowIndex | Step::Metadata(_) | Step::Inherited { .. } => {
             (unread(Values::Narrow(vec![0; len].into()).into()), None)
         }
     };

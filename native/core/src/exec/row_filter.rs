@@ -208,7 +208,11 @@ impl Tables {
         }
         self.reservation.grow(dictionary.len() as u64);
         let conversions = &window.reads[read].conversions;
-        let passes = match convert_values(dictionary.clone(), conversions, window.calendars)? {
+        let passes = match convert_values(
+            dictionary.clone(),
+            conversions,
+            window.context.calendars.as_ref(),
+        )? {
             Some(entries) => Some(test.apply(entries.as_ref(), None)?.iter().collect()),
             None => None,
         };

@@ -99,11 +99,9 @@ impl GroupReader {
         let wanted = if is_filtered { usize::MAX } else { rows_wanted };
         let len = self.size.rows(&context.memory).min(wanted).min(ahead.len());
         let mut budget = BatchSize::budget(len, &context.memory);
-        let first = self.group.first_row.saturating_add(ahead.start as u64);
-        let live = selection.and_then(|rows| rows.kept(first..first.checked_add(len as u64)?));
-        let deleted = live.as_ref().map_or(0, |live| len - live.count_set_bits());
-        match self.read(ahead.start..ahead.start + len, live, file, plan, context, &mut budget) {
-            Ok(batch) => {
+        match self.read(ahead.start..ahead.start + len, selection, file, plan, context, &mut budget)
+        {
+            Ok((batch, deleted)) => {
                 self.window = ahead.start..ahead.start + len;
                 self.size.note_batch(&budget, context);
                 let kept = batch.as_ref().map_or(0, |batch| batch.len());
@@ -137,21 +135,38 @@ impl GroupReader {
         self.reopen(0..plan.reads.len(), file, plan).map(|()| None)
     }
 
+    /// The rows that are kept, if any, and the count of those that are deleted.
     fn read(
         &mut self,
         rows: Range<usize>,
-        live: Option<BooleanBuffer>,
+        selection: Option<&Selection>,
         file: &dyn DataFile,
         plan: &ReadPlan,
         context: &Context,
         budget: &mut BatchBudget,
-    ) -> Result<Option<ArrayRef>> {
-        let (calendars, first_row) = (context.calendars.as_ref(), self.group.first_row);
+    ) -> Result<(Option<ArrayRef>, usize)> {
+        let (first_row, len) = (self.group.first_row, rows.len());
+        let first = first_row.saturating_add(rows.start as u64);
         let mut window =
-            Window::new(&plan.reads, &mut self.readers, budget, calendars, first_row, rows);
-        let mut kept = live;
+            Window::new(&plan.reads, &mut self.readers, budget, context, first_row, rows);
+        let count =
+            |kept: &Option<BooleanBuffer>| kept.as_ref().map_or(len, BooleanBuffer::count_set_bits);
+        let mut kept = selection.and_then(|rows| rows.kept(first..first.checked_add(len as u64)?));
+        let mut deleted = len - count(&kept);
         if let Some(filter) = &mut self.filter {
             kept = filter.apply(&mut window, kept)?;
+        }
+        for ((_, key), keys) in
+            plan.equality_keys.iter().zip(selection.map_or(&[][..], Selection::deleted_keys))
+        {
+            let before = count(&kept);
+            if before > 0
+                && let Some(values) = window.built(key, None)?
+            {
+                kept = Some(keys.spare(&values, kept.as_ref())?)
+                    .filter(|kept| kept.count_set_bits() < len);
+                deleted += before - count(&kept);
+            }
         }
         for computed in &mut self.computed {
             kept = computed.apply(&mut window, kept)?;
@@ -159,13 +174,14 @@ impl GroupReader {
         let survivors = window.survivors(kept);
         if survivors.len == 0 {
             let damaged = window.damaged();
-            return self.reopen(damaged, file, plan).map(|()| None);
+            return self.reopen(damaged, file, plan).map(|()| (None, deleted));
         }
         window.check_tested(&survivors)?;
         let leaves = (0..plan.reads.len()).map(|read| window.output(read, &survivors));
         let leaves = leaves.collect::<Result<Vec<_>>>()?;
-        let mut parts = Parts { leaves: &leaves, positions: &|| survivors.positions(), budget };
-        assemble(&plan.columns, &mut parts, survivors.len).map(Some)
+        let positions = &|| survivors.positions();
+        let mut parts = Parts { leaves: &leaves, positions, wanted: None, context, budget };
+        Ok((Some(assemble(&plan.columns, &mut parts, survivors.len)?), deleted))
     }
 
     fn reopen(

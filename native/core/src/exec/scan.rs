@@ -15,7 +15,7 @@ use crate::parquet::ParquetFile;
 use crate::spec::{Behaviours, Format, ScanPlan, Split};
 use crate::storage::Source;
 use crate::storage::remote::Fetcher;
-use crate::types::schema::{ColumnPath, Field};
+use crate::types::schema::ColumnPath;
 
 pub struct Scan {
     pub(super) context: Arc<Context>,
@@ -27,11 +27,13 @@ impl Scan {
     /// Fails as unsupported if no file could be read natively by this plan.
     pub fn new(plan: ScanPlan, host: Host) -> Result<Self> {
         let behaviours = Behaviours::of(&plan.dialect)?;
-        plan.inputs.iter().try_for_each(Field::check_native)?;
+        let is_parquet = plan.dialect.format() == Format::Parquet;
+        plan.inputs.iter().try_for_each(|field| field.check_native(is_parquet))?;
         let metrics = Arc::<Metrics>::default();
-        let memory = Account::new(plan.storage.memory_bytes, metrics.clone(), host.is_killed);
+        let Host { calendars, variant_casts, is_killed } = host;
+        let memory = Account::new(plan.storage.memory_bytes, metrics.clone(), is_killed);
         let fetcher = Fetcher::new(plan.storage, metrics.clone(), memory.clone());
-        let context = Context { plan, behaviours, calendars: host.calendars, metrics, memory };
+        let context = Context { plan, behaviours, calendars, variant_casts, metrics, memory };
         Ok(Self { context: Arc::new(context), fetcher, joins: Vec::new() })
     }
 
@@ -65,7 +67,7 @@ impl Scan {
     pub(super) fn open(&self, split: &Split, source: Arc<dyn Source>) -> Result<Box<dyn DataFile>> {
         let context = self.context.clone();
         Ok(match split.format.unwrap_or(context.plan.dialect.format()) {
-            Format::Parquet => Box::new(ParquetFile::open(source, context)?),
+            Format::Parquet => Box::new(ParquetFile::open(source, split.keys.as_ref(), context)?),
             Format::Orc => Box::new(OrcFile::open(source, context)?),
         })
     }

@@ -22,7 +22,7 @@ use crate::spec::{Output, Split};
 use crate::storage::remote::Fetcher;
 use crate::storage::{Prefetch, Source};
 use crate::types::arrays::struct_array;
-use crate::types::literal::Literal;
+use crate::types::literal::{Literal, literal_array};
 use crate::types::ranges::Ranges;
 use crate::types::selection::Selection;
 
@@ -114,6 +114,18 @@ impl SplitReader {
         let selection = selection.map_err(|error| error.in_file(&self.name))?;
         self.reservation.grow(selection.held_bytes() as u64);
         self.selection = Some(selection);
+        Ok(())
+    }
+
+    /// After [`Self::select_rows`]. Each literal is a struct of the fields of the split's key at that position.
+    pub fn delete_keys(&mut self, key: usize, values: &[Literal]) -> Result<()> {
+        let (Some(selection), Some((layout, _))) =
+            (&mut self.selection, self.plan.equality_keys.get(key))
+        else {
+            return Err(Error::bug("a split has no such key"));
+        };
+        let bytes = selection.delete_keys(key, &literal_array(layout, &Vec::from_iter(values))?)?;
+        self.reservation.grow(bytes as u64);
         Ok(())
     }
 

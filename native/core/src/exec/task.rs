@@ -18,6 +18,7 @@ use crate::spec::{Location, Split};
 use crate::storage::remote::{Footers, Opening, RemoteFile};
 use crate::storage::{Source, open_local};
 use crate::types::arrays::struct_array;
+use crate::types::literal::Literal;
 
 /// For each split that has been opened, so that a task that stops early has fetched little.
 const FILES_AHEAD: usize = 4;
@@ -84,6 +85,14 @@ impl Task {
     pub fn select_rows(&mut self, vector: &[u8], keeps_marked: bool) -> Result<()> {
         let mut split = self.current.take().ok_or_else(|| Error::bug("no split is open"))?;
         split.select_rows(vector, keeps_marked)?;
+        self.current = Some(split);
+        Ok(())
+    }
+
+    /// Applies some equality deletes to it, after that.
+    pub fn delete_keys(&mut self, key: usize, values: &[Literal]) -> Result<()> {
+        let mut split = self.current.take().ok_or_else(|| Error::bug("no split is open"))?;
+        split.delete_keys(key, values)?;
         self.current = Some(split);
         Ok(())
     }

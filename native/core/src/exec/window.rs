@@ -9,9 +9,10 @@ use arrow_array::cast::AsArray;
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType as ArrowType;
 
-use crate::base::calendar::Calendars;
 use crate::base::error::{Error, Result};
-use crate::bind::{LeafRead, Use};
+use crate::bind::{LeafRead, Step, Use};
+use crate::exec::assemble::{Parts, build};
+use crate::format::Context;
 use crate::format::column::{BatchBudget, Column, ColumnReader};
 use crate::format::convert::{Converted, convert, convert_leniently};
 use crate::types::schema::slot_bytes;
@@ -21,7 +22,7 @@ const ROWS_PER_RUN: usize = 48;
 
 pub struct Window<'a> {
     pub reads: &'a [LeafRead],
-    pub calendars: &'a dyn Calendars,
+    pub context: &'a Context,
     readers: &'a mut [Box<dyn ColumnReader>],
     budget: &'a mut BatchBudget,
     /// Within the row group, which starts at `group_start` in the file.
@@ -64,14 +65,14 @@ impl<'a> Window<'a> {
         reads: &'a [LeafRead],
         readers: &'a mut [Box<dyn ColumnReader>],
         budget: &'a mut BatchBudget,
-        calendars: &'a dyn Calendars,
+        context: &'a Context,
         group_start: u64,
         rows: Range<usize>,
     ) -> Self {
         let tested = reads.iter().map(|_| None).collect();
         Self {
             reads,
-            calendars,
+            context,
             readers,
             budget,
             rows,
@@ -106,8 +107,30 @@ impl<'a> Window<'a> {
         }
         let leaf = &self.reads[read];
         let values = ready_to_convert(&stored.values, leaf, self.budget)?;
-        let values = convert_leniently(values, &leaf.conversions, &leaf.layout, self.calendars)?;
+        let values = convert_leniently(
+            values,
+            &leaf.conversions,
+            &leaf.layout,
+            self.context.calendars.as_ref(),
+        )?;
         Ok(converted.insert(values).clone())
+    }
+
+    /// A step's array for every row, of which only the `wanted` need be right. None if a leaf is damaged.
+    pub fn built(
+        &mut self,
+        step: &Step,
+        wanted: Option<&BooleanBuffer>,
+    ) -> Result<Option<ArrayRef>> {
+        let mut leaves = vec![Column::empty(); self.reads.len()];
+        let all = self.survivors(None);
+        for read in step.reads() {
+            let Some(stored) = self.tested(read)?.cloned() else { return Ok(None) };
+            leaves[read] = self.finished(stored, read, &all)?;
+        }
+        let (context, positions) = (self.context, &|| all.positions());
+        let mut parts = Parts { leaves: &leaves, positions, wanted, context, budget: self.budget };
+        build(step, &mut parts, all.len, None).map(Some)
     }
 
     /// The reads whose readers have failed.
@@ -132,7 +155,11 @@ impl<'a> Window<'a> {
                 let values = ready_to_convert(&stored.values.slice(row, 1), leaf, self.budget)?;
                 let position = survivors.first_position + row as u64;
                 let column = Column { values, shapes: Vec::new() };
-                let error = convert(column, &leaf.conversions, self.calendars, &|_| position).err();
+                let error =
+                    convert(column, &leaf.conversions, self.context.calendars.as_ref(), &|_| {
+                        position
+                    })
+                    .err();
                 let error =
                     error.unwrap_or_else(|| Error::bug("a value failed to convert only once"));
                 return Err(error.in_column(&leaf.name));
@@ -165,7 +192,7 @@ impl<'a> Window<'a> {
             Some(kept) => whole.select(kept, leaf.used == Use::Values),
             None => Ok(whole),
         };
-        let mut column = match (self.tested[read].take(), &survivors.runs) {
+        let column = match (self.tested[read].take(), &survivors.runs) {
             _ if leaf.used == Use::FilterOnly => return Ok(Column::empty()),
             (Some(Tested { stored, converted: Some(Converted { values, .. }) }), _)
                 if !leaf.conversions.is_empty() =>
@@ -176,14 +203,25 @@ impl<'a> Window<'a> {
             (None, Some(runs)) => self.read(read, runs)?,
             (None, None) => select(self.read_all(read)?)?,
         };
+        if leaf.used == Use::Values { self.finished(column, read, survivors) } else { Ok(column) }
+    }
+
+    fn finished(
+        &mut self,
+        mut column: Column,
+        read: usize,
+        survivors: &Survivors,
+    ) -> Result<Column> {
+        let leaf = &self.reads[read];
         // The JVM takes strings as a dictionary, and nothing else.
-        let is_ready = leaf.conversions.is_empty() && leaf.layout == ArrowType::BinaryView;
-        if leaf.used != Use::Values || is_ready {
+        if leaf.conversions.is_empty() && leaf.layout == ArrowType::BinaryView {
             return Ok(column);
         }
         column.values = ready_to_convert(&column.values, leaf, self.budget)?;
-        convert(column, &leaf.conversions, self.calendars, &|row| survivors.positions()[row] as u64)
-            .map_err(|error| error.in_column(&leaf.name))
+        convert(column, &leaf.conversions, self.context.calendars.as_ref(), &|row| {
+            survivors.positions()[row] as u64
+        })
+        .map_err(|error| error.in_column(&leaf.name))
     }
 
     fn read_all(&mut self, read: usize) -> Result<Column> {

@@ -36,6 +36,8 @@ enum Step {
     },
     /// What it gives for a value, and for NULL. None is NULL.
     Test(Option<Condition>, Option<bool>),
+    /// An IN with a NULL in its list, which is never false.
+    InOrNull(Condition),
     Call(Function),
     OfOneColumn(Box<OfOneColumn>),
 }
@@ -102,6 +104,10 @@ impl Step {
             Self::Not => logic::not(arguments[0]),
             Self::Junction { all } => logic::junction(arguments, *all, rows),
             Self::Test(on_value, on_null) => test(arguments[0], on_value.as_ref(), *on_null),
+            Self::InOrNull(condition) => {
+                let found = test(arguments[0], Some(condition), None)?;
+                Ok(Vector { nulls: Some(found.is_true()?.into()), ..found })
+            }
             Self::Call(function) => function.apply(arguments),
             Self::OfOneColumn(part) => part.run(arguments[0]),
         }
@@ -219,7 +225,7 @@ impl<'a> Compiler<'a, '_> {
             Expr::And(_) | Expr::Or(_) => Step::Junction { all: matches!(expr, Expr::And(_)) },
             Expr::Call(function, _) => Step::Call(function.clone()),
             Expr::In(_, list) if list.contains(&Literal::Null) => {
-                return Err(expr.is_not("free of NULL in its list"));
+                Step::InOrNull(Condition::one_of(list))
             }
             test => {
                 let (operand, on_value, on_null) = test.as_test()?;

@@ -101,6 +101,13 @@ pub struct Shape {
     pub offsets: Option<OffsetBuffer<i32>>,
 }
 
+/// Where a container's nulls and offsets come from: `shapes[shape]` of the column of that read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ShapeRef {
+    pub read: usize,
+    pub shape: usize,
+}
+
 /// The bytes that the columns of one batch may take together.
 pub struct BatchBudget {
     used: u64,

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use crate::base::calendar::Calendars;
+use crate::base::host::VariantCasts;
 use crate::base::memory::Account;
 use crate::base::metrics::Metrics;
 use crate::spec::{Behaviours, ScanPlan};
@@ -10,6 +11,7 @@ pub struct Context {
     pub plan: ScanPlan,
     pub behaviours: Behaviours,
     pub calendars: Box<dyn Calendars>,
+    pub variant_casts: Box<dyn VariantCasts>,
     pub metrics: Arc<Metrics>,
     pub memory: Arc<Account>,
 }

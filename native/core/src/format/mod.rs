@@ -105,6 +105,11 @@ pub trait DataFile: Send {
     /// As Spark's JSON spells it, or else the name of the stored type that has none.
     fn spark_type(&self, leaf: usize) -> Result<String, String>;
 
+    /// Whether a leaf's bytes are a UUID, for which Spark has no type but its variant has.
+    fn is_uuid(&self, _leaf: usize) -> bool {
+        false
+    }
+
     /// The steps that take a leaf's stored values to a Spark type, as the replaced reader would.
     fn conversions(&self, leaf: usize, requested: &DataType) -> Vec<Conversion>;
 

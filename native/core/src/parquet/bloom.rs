@@ -3,6 +3,8 @@
 use ::parquet::bloom_filter::Sbbf;
 use twox_hash::XxHash64;
 
+use super::chunk::Chunk;
+use super::encryption::{ChunkCipher, LENGTH_BYTES, MODULE_OVERHEAD, Module, module_bytes};
 use super::schema::Leaf;
 use super::thrift::{Kind, Parsed, Reader};
 use super::types::{Annotation, Physical};
@@ -15,13 +17,13 @@ pub const HEADER_BYTES: u64 = 64;
 const BLOCK_BYTES: u64 = 32;
 
 /// Whether the filter at `offset` may hold any of the stored values. It is not probed if that
-/// would cost more than `most_bytes`.
+/// would cost more than reading the chunk.
 pub fn may_contain(
     source: &dyn Source,
     offset: u64,
     leaf: &Leaf,
     values: &[Literal],
-    most_bytes: u64,
+    chunk: &Chunk,
 ) -> Result<bool> {
     // A decimal of variable length could be stored with any amount of padding.
     if leaf.physical == Physical::Bytes && matches!(leaf.annotation, Annotation::Decimal { .. })
@@ -30,6 +32,11 @@ pub fn may_contain(
         return Ok(true);
     }
     let keys: Vec<_> = values.iter().filter_map(|value| plain(value, leaf)).collect();
+    let most_bytes = chunk.compressed_bytes.max(source.request_bytes());
+    let has_any = |filter: Sbbf| keys.iter().any(|key| filter.check(key.as_slice()));
+    if let Some(cipher) = &chunk.cipher {
+        return Ok(decrypted(source, offset, cipher, most_bytes)?.is_none_or(has_any));
+    }
     let header = source
         .read_checked(offset..(offset + HEADER_BYTES).min(source.size()), "a bloom filter")?;
     let mut reader = Reader::at(&header, 0);
@@ -41,11 +48,7 @@ pub fn may_contain(
             .map(|bits| Sbbf::new(&bits))
     };
     if keys.len() as u64 * source.request_bytes() >= len {
-        if len > most_bytes.max(source.request_bytes()) {
-            return Ok(true);
-        }
-        let filter = read(0, len)?;
-        return Ok(keys.iter().any(|key| filter.check(key.as_slice())));
+        return Ok(len > most_bytes || has_any(read(0, len)?));
     }
     for key in &keys {
         let block = ((XxHash64::oneshot(0, key) >> 32) * (len / BLOCK_BYTES)) >> 32;
@@ -54,6 +57,29 @@ pub fn may_contain(
         }
     }
     Ok(false)
+}
+
+/// No block of it can be read alone. None if it is unknown, or has over `most_bytes`.
+fn decrypted(
+    source: &dyn Source,
+    mut position: u64,
+    cipher: &ChunkCipher,
+    most_bytes: u64,
+) -> Result<Option<Sbbf>> {
+    let mut next = |module| {
+        let read =
+            |len: usize| source.read_checked(position..position + len as u64, "a bloom filter");
+        let len = module_bytes(&read(LENGTH_BYTES)?)
+            .filter(|len| len.saturating_sub(MODULE_OVERHEAD) as u64 <= most_bytes);
+        let bytes = len.map(|len| cipher.decrypt(module, &read(len)?)).transpose();
+        position += len.unwrap_or(0) as u64;
+        bytes
+    };
+    let Some(header) = next(Module::BloomHeader)? else { return Ok(None) };
+    let Ok(Some(len)) = bitset_bytes(&mut Reader::at(&header, 0)) else { return Ok(None) };
+    Ok(next(Module::BloomBits)?
+        .filter(|bits| bits.len() as u64 == len)
+        .map(|bits| Sbbf::new(&bits)))
 }
 
 /// None unless the algorithm, the hash and the compression are each the format's first.

@@ -1,7 +1,7 @@
 //! The bytes of a column chunk that a scan will want, for storage that fetches ahead.
 
 use super::bloom;
-use super::footer::Chunk;
+use super::chunk::Chunk;
 use super::offset_index::OffsetIndex;
 use crate::base::error::Result;
 use crate::spec::Skipping;

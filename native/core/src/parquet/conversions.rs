@@ -73,8 +73,11 @@ impl Rules {
         let accepted = self.accepted(leaf, requested);
         let is_integer = matches!(requested, T::Byte | T::Short | T::Int | T::Long);
         match (leaf.physical, leaf.annotation, requested) {
-            (P::Int96, ..) | (_, A::Opaque | A::Float16 | A::Interval | A::Null, _) => None,
-            (P::FixedBytes(_), _, T::String) => None,
+            (P::Int96, ..) | (_, A::Opaque | A::Uuid | A::Float16 | A::Interval | A::Null, _) => {
+                None
+            }
+            (P::FixedBytes(_), _, T::String)
+            | (.., T::Time { .. } | T::TimestampNanos { .. } | T::Spatial { .. }) => None,
             (_, A::Decimal { .. } | A::Timestamp { .. }, T::String | T::Binary) => None,
             // The widths of which Spark drops bytes: see `Unscaled::BigEndianAsLong`.
             (P::FixedBytes(width), _, T::Decimal { precision: ..=LONG_DIGITS, .. })
@@ -110,6 +113,24 @@ impl Rules {
                 vec![C::UuidToText]
             }
             (_, T::Void) if annotation == Annotation::Null => vec![C::ToVoid],
+            (P::Int64, T::Time { .. }) if !self.behaviours.checks_times => {
+                vec![C::ToTime { unit: TimeUnit::Micros, precision: 9 }]
+            }
+            (P::Int64, &T::Time { precision }) => match annotation {
+                Annotation::Time(unit) => vec![C::ToTime { unit, precision }],
+                _ => return None,
+            },
+            (physical, &T::TimestampNanos { precision, .. }) => match annotation {
+                Annotation::Timestamp { unit, .. }
+                    if unit == TimeUnit::Nanos || physical != P::Int64 =>
+                {
+                    vec![C::ToTimestampNanos { unit, precision }]
+                }
+                _ => return None,
+            },
+            (P::Bytes, &T::Spatial { srid, is_geography }) => {
+                vec![C::ToSpatial { srid, is_geography, checks_wkb: self.behaviours.checks_wkb }]
+            }
             (P::Int32, T::Byte) => vec![C::IntToByte],
             (P::Int32, T::Short) => vec![C::IntToShort],
             (P::Int32, T::Long) if is_uint32 => vec![C::UnsignedIntToLong],

@@ -2,10 +2,13 @@
 
 mod bloom;
 mod byte_ranges;
+mod chunk;
+mod cipher;
 mod codec;
 mod conversions;
 mod data_page;
 mod decode;
+mod encryption;
 mod footer;
 mod infer;
 mod offset_index;
@@ -23,6 +26,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use crate::base::error::{Error, Result, unless_corrupt};
+use crate::base::host::FileKeys;
 use crate::base::memory::{Purpose, Reservation};
 use crate::format::column::{ColumnReader, ColumnRequest};
 use crate::format::convert::Conversion;
@@ -33,10 +37,12 @@ use crate::storage::{ByteRanges, Source};
 use crate::types::literal::Literal;
 use crate::types::ranges::Ranges;
 use crate::types::schema::DataType;
+use chunk::{Chunk, read_index};
 use codec::Codec;
 use conversions::Rules;
 use decode::RowCounter;
-use footer::{Chunk, Footer};
+use encryption::Module;
+use footer::Footer;
 use offset_index::OffsetIndex;
 use page_header::Encoding;
 use pages::Pages;
@@ -56,8 +62,12 @@ pub struct ParquetFile {
 }
 
 impl ParquetFile {
-    pub(crate) fn open(source: Arc<dyn Source>, context: Arc<Context>) -> Result<Self> {
-        let footer = Footer::read(source.as_ref())?;
+    pub(crate) fn open(
+        source: Arc<dyn Source>,
+        keys: Option<&Arc<dyn FileKeys>>,
+        context: Arc<Context>,
+    ) -> Result<Self> {
+        let footer = Footer::read(source.as_ref(), keys)?;
         let schema = Schema::new(&footer.elements)?;
         let rules = Rules::new(&footer, &context);
         let bytes = footer.held_bytes() + schema.bytes;
@@ -128,6 +138,10 @@ impl DataFile for ParquetFile {
         infer::spark_type(&self.schema.leaves[leaf], self.context.plan.dialect.parquet_settings())
     }
 
+    fn is_uuid(&self, leaf: usize) -> bool {
+        self.schema.leaves[leaf].annotation == Annotation::Uuid
+    }
+
     fn conversions(&self, leaf: usize, requested: &DataType) -> Vec<Conversion> {
         if self.escapes_rebase(leaf, requested) {
             return Vec::new();
@@ -173,17 +187,18 @@ impl DataFile for ParquetFile {
     ) -> Result<Option<Vec<Summary>>> {
         let chunk = self.chunk(group.index, leaf)?;
         let offsets = self.offset_index(&chunk, group, leaf);
-        let Some((bounds, offsets)) = chunk.column_index.zip(offsets) else { return Ok(None) };
+        let Some((bounds, offsets)) = chunk.column_index.clone().zip(offsets) else {
+            return Ok(None);
+        };
         let len = |place: &Range<u64>| place.end - place.start;
         if len(&bounds).saturating_add(len(&offsets.place)) > most_bytes {
             return Ok(None);
         }
         let Some(pages) = offsets.read(self.source.as_ref())? else { return Ok(None) };
         let pages: Vec<_> = pages.iter().map(|page| page.rows.clone()).collect();
-        let Some(bytes) = unless_corrupt(self.source.read_checked(bounds, "a column index"))?
-        else {
-            return Ok(None);
-        };
+        let bytes =
+            read_index(self.source.as_ref(), bounds, chunk.cipher.as_ref(), Module::ColumnIndex);
+        let Some(bytes) = unless_corrupt(bytes)? else { return Ok(None) };
         let Ok(statistics) =
             chunk.statistics.parse_index(&mut thrift::Reader::at(&bytes, 0), &pages)
         else {
@@ -203,7 +218,7 @@ impl DataFile for ParquetFile {
                 offset,
                 &self.schema.leaves[leaf],
                 values,
-                chunk.compressed_bytes,
+                &chunk,
             )
         });
         Ok(Ranges::first_rows(if unless_corrupt(may_contain)? == Some(false) {

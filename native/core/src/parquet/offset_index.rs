@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use super::chunk::{Chunk, read_index};
 use super::decode::RowCounter;
-use super::footer::Chunk;
+use super::encryption::{ChunkCipher, Module};
 use super::thrift::{Kind, Parsed, Reader};
 use crate::base::error::{Result, unless_corrupt};
 use crate::storage::Source;
@@ -22,6 +23,7 @@ pub struct OffsetIndex {
     chunk_bytes: Range<u64>,
     rows: usize,
     counter: RowCounter,
+    cipher: Option<ChunkCipher>,
     pages: OnceLock<Option<Arc<[PageLocation]>>>,
 }
 
@@ -32,6 +34,7 @@ impl OffsetIndex {
             chunk_bytes: chunk.bytes(),
             rows,
             counter,
+            cipher: chunk.cipher.clone(),
             pages: OnceLock::new(),
         })
     }
@@ -50,7 +53,8 @@ impl OffsetIndex {
     }
 
     fn read_if_sound(&self, source: &dyn Source) -> Result<Option<Vec<PageLocation>>> {
-        let bytes = source.read_checked(self.place.clone(), "an offset index")?;
+        let bytes =
+            read_index(source, self.place.clone(), self.cipher.as_ref(), Module::OffsetIndex)?;
         let Ok(pages) = parse(&bytes, self.rows) else { return Ok(None) };
         let Some((first, last)) = pages.first().zip(pages.last()) else { return Ok(None) };
         let adds_up = first.rows.start == 0
@@ -59,9 +63,9 @@ impl OffsetIndex {
             && pages.is_sorted_by(|a, b| a.bytes.end == b.bytes.start)
             && last.bytes.end == self.chunk_bytes.end
             && last.bytes.end <= source.size();
-        // Where a look at a page costs a request, the check of each jump must do.
-        let is_sound =
-            adds_up && (source.prefetch().is_some() || self.counts_match(&pages, source)?);
+        // Where a look at a page costs a request or decrypting all of it, the check of each jump must do.
+        let is_costly = source.prefetch().is_some() || self.cipher.is_some();
+        let is_sound = adds_up && (is_costly || self.counts_match(&pages, source)?);
         Ok(is_sound.then_some(pages))
     }
 

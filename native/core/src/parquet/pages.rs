@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use arrow_buffer::Buffer;
 
+use super::chunk::Chunk;
 use super::codec::{Codec, TRUSTED_RATIO};
 use super::data_page::{DataPage, LevelBytes, split_off, v1_levels};
-use super::footer::Chunk;
+use super::encryption::{ChunkCipher, LENGTH_BYTES, Module, module_bytes};
 use super::offset_index::{OffsetIndex, PageLocation};
 use super::page_header::{PageHeader, PageKind};
 use super::thrift::{Malformed, Reader};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Fault, Result};
 use crate::base::limits;
 use crate::base::memory::{Purpose, Reservation};
 use crate::base::metrics::Metric;
@@ -29,6 +30,9 @@ pub struct Pages {
     source: Arc<dyn Source>,
     context: Arc<Context>,
     codec: Codec,
+    cipher: Option<ChunkCipher>,
+    /// Of the next data page whose header is read, among the chunk's.
+    ordinal: usize,
     /// The next header, or the body of `peeked`.
     position: u64,
     /// Only limits reading ahead. Old parquet-mr understated it (PARQUET-816), so the chunk really
@@ -47,8 +51,8 @@ pub struct Pages {
     unread_index: Option<Arc<OffsetIndex>>,
     /// Shrinks to nothing at a jump, and grows again with each page that is read in turn.
     read_ahead: u64,
-    /// The last data page that was read, and where its body starts.
-    last: Option<(u64, PageHeader)>,
+    /// The last data page that was read: where its body starts, its header and its ordinal.
+    last: Option<(u64, PageHeader, usize)>,
     /// For all that the column's reader holds.
     reservation: Reservation,
 }
@@ -66,6 +70,8 @@ impl Pages {
             source,
             context,
             codec: Codec::from_id(chunk.codec)?,
+            cipher: chunk.cipher.clone(),
+            ordinal: 0,
             position: chunk.start(),
             stated_end: chunk.bytes().end,
             values: chunk.values,
@@ -96,6 +102,7 @@ impl Pages {
                     self.values_left =
                         self.values_left.checked_sub(header.values as u64).ok_or_else(excess)?;
                     self.peeked = Some(header);
+                    self.ordinal += 1;
                 }
             }
         }
@@ -126,6 +133,7 @@ impl Pages {
         self.context.metrics.add(Metric::PagesPassedOver, passed.count() as u64);
         let PageLocation { bytes, rows } = self.index[reached - 1].clone();
         (self.position, self.peeked, self.read_ahead) = (bytes.start, None, 0);
+        self.ordinal = reached - 1;
         // The page may have been peeked and counted already.
         self.values_left = self.values;
         let len = bytes.end - bytes.start;
@@ -143,7 +151,7 @@ impl Pages {
     /// The next data page of a column whose levels have these widths in bits.
     pub fn next(&mut self, repetition_bits: u8, definition_bits: u8) -> Result<Option<DataPage>> {
         let Some(header) = self.peek()? else { return Ok(None) };
-        (self.peeked, self.last) = (None, Some((self.position, header)));
+        (self.peeked, self.last) = (None, Some((self.position, header, self.ordinal - 1)));
         let mut bytes = self.read_body(&header)?;
         let (repetitions, definitions) = match header.kind {
             PageKind::DataV1 { repetition_encoding, definition_encoding } => {
@@ -184,8 +192,8 @@ impl Pages {
 
     /// Holds nothing from now on. If the last page `is_unfinished`, it is also the next.
     pub fn let_go(&mut self, is_unfinished: bool) {
-        if is_unfinished && let Some((body, header)) = self.last {
-            (self.position, self.peeked) = (body, Some(header));
+        if is_unfinished && let Some((body, header, ordinal)) = self.last {
+            (self.position, self.peeked, self.ordinal) = (body, Some(header), ordinal + 1);
             self.context.metrics.add(Metric::PagesLetGo, 1);
         }
         (self.window, self.dictionary, self.read_ahead) = ((0, Buffer::default()), None, 0);
@@ -236,6 +244,44 @@ impl Pages {
     }
 
     fn read_header(&mut self) -> Result<PageHeader> {
+        match self.cipher.clone() {
+            Some(cipher) => self.read_encrypted_header(&cipher),
+            None => self.read_plain_header(),
+        }
+    }
+
+    fn read_encrypted_header(&mut self, cipher: &ChunkCipher) -> Result<PageHeader> {
+        let start = self.position;
+        let len = module_bytes(self.ahead(LENGTH_BYTES)?)
+            .filter(|len| *len as u64 <= limits::PAGE_HEADER_BYTES);
+        let (len, ordinal) = (len.ok_or(Fault::Tampered)?, self.ordinal);
+        let is_first = start == self.start;
+        let module = self.ahead(len)?;
+        // Footers are not to be relied on for whether a dictionary comes first.
+        let header = match is_first {
+            true => cipher
+                .decrypt(Module::DictionaryPageHeader, module)
+                .or_else(|_| cipher.decrypt(Module::DataPageHeader(0), module)),
+            false => cipher.decrypt(Module::DataPageHeader(ordinal), module),
+        }?;
+        self.position += len as u64;
+        PageHeader::parse(&mut Reader::at(&header, 0))
+            .map_err(|how| Error::corrupt(format!("the page header at {start} {how}")))
+    }
+
+    /// The next bytes of an encrypted chunk.
+    fn ahead(&mut self, len: usize) -> Result<&[u8]> {
+        let needed = self.position..self.position + len as u64;
+        if needed.end > self.source.size() {
+            return Err(Fault::Tampered.into());
+        }
+        if self.held_from(needed.start).len() < len {
+            self.fetch(needed, self.position + HEADER_BYTES)?;
+        }
+        Ok(&self.held_from(self.position)[..len])
+    }
+
+    fn read_plain_header(&mut self) -> Result<PageHeader> {
         let stated_left = self.stated_end.saturating_sub(self.position);
         // A small chunk comes in one piece.
         let mut len =
@@ -298,7 +344,21 @@ impl Pages {
         {
             return Err(Error::corrupt(format!("the page at {start} does not match its checksum")));
         }
-        Ok(body)
+        let Some(cipher) = &self.cipher else { return Ok(body) };
+        let page = Module::DataPage(self.ordinal.saturating_sub(1));
+        match header.kind {
+            PageKind::Dictionary => cipher.decrypt(Module::DictionaryPage, &body),
+            // parquet-java leaves the levels plain, and other writers do not.
+            PageKind::DataV2 { repetition_bytes, definition_bytes, .. } => {
+                match body.split_at_checked(repetition_bytes + definition_bytes) {
+                    Some((levels, values)) if module_bytes(values) == Some(values.len()) => {
+                        Ok(Buffer::from_vec([levels, &cipher.decrypt(page, values)?].concat()))
+                    }
+                    _ => cipher.decrypt(page, &body),
+                }
+            }
+            _ => cipher.decrypt(page, &body),
+        }
     }
 
     /// The bytes from `position` on that are already in memory.

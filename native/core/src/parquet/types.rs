@@ -59,7 +59,8 @@ pub enum Annotation {
     Null,
     Float16,
     Interval,
-    /// Says nothing that Spark could use: BSON, UUID, geometries, and annotations that are newer
+    Uuid,
+    /// Says nothing that Spark could use: BSON, geometries, and annotations that are newer
     /// than this code or on the wrong physical type. The column reads as its physical type.
     Opaque,
 }
@@ -153,6 +154,7 @@ impl Annotation {
             Self::Int { .. } => false,
             Self::Timestamp { .. } => matches!(physical, Int64 | FixedBytes(wide_timestamp::BYTES)),
             Self::Float16 => physical == FixedBytes(2),
+            Self::Uuid => physical == FixedBytes(16),
             Self::Interval => physical == FixedBytes(12),
         }
     }
@@ -220,6 +222,7 @@ fn logical_type(reader: &mut Reader) -> Parsed<Annotation> {
             (8, Some(unit)) => Annotation::Timestamp { unit, utc: flag },
             (10, _) => Annotation::Int { bits: numbers[0] as u8, signed: flag },
             (11, _) => Annotation::Null,
+            (14, _) => Annotation::Uuid,
             (15, _) => Annotation::Float16,
             (16, _) => Annotation::Variant,
             _ => Annotation::Opaque,

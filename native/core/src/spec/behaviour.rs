@@ -13,6 +13,15 @@ pub enum Mismatches {
     AreNotNative,
 }
 
+/// What becomes of a shredded variant that breaks the format's rules.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ShreddingRules {
+    /// A missing value or a key in both columns is an error. Of a scalar in both, the typed one counts.
+    Spark,
+    /// A missing value is a variant null, and of a key in both the typed one counts. A scalar in both is an error.
+    Iceberg,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Behaviours {
     /// Finds a field that has an id by that id, and not by its name.
@@ -31,8 +40,14 @@ pub struct Behaviours {
     pub infers_variants: bool,
     /// Reads such a group as nothing else.
     pub refuses_variants_as_structs: bool,
+    pub shredding: ShreddingRules,
     /// Looks for old calendars and Impala's time zones. Otherwise stored times are taken as they are.
     pub adjusts_times: bool,
+    /// Takes a TIME only from a column of that annotation, and cuts it to its precision. Otherwise
+    /// any INT64 counts as microseconds.
+    pub checks_times: bool,
+    /// Parses each geometry.
+    pub checks_wkb: bool,
     /// Reads 16 fixed bytes as a string by writing them as a UUID.
     pub reads_uuids_as_text: bool,
     pub mismatches: Mismatches,
@@ -50,7 +65,10 @@ impl Behaviours {
         keeps_struct_nulls: true,
         infers_variants: true,
         refuses_variants_as_structs: false,
+        shredding: ShreddingRules::Iceberg,
         adjusts_times: false,
+        checks_times: true,
+        checks_wkb: false,
         reads_uuids_as_text: true,
         mismatches: Mismatches::AreNotNative,
         checks_timestamps_in_collections: false,
@@ -86,7 +104,10 @@ impl Behaviours {
             keeps_struct_nulls: version >= (4, 1) && !settings.null_struct_if_all_fields_missing,
             infers_variants: version >= (4, 1) && !settings.ignore_variant_annotation,
             refuses_variants_as_structs: version >= (4, 1) && !settings.ignore_variant_annotation,
+            shredding: ShreddingRules::Spark,
             adjusts_times: true,
+            checks_times: version >= (4, 3),
+            checks_wkb: version >= (4, 2),
             reads_uuids_as_text: false,
             mismatches: Mismatches::FailWhenDecoded,
             checks_timestamps_in_collections: version >= (4, 3),

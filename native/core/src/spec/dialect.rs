@@ -64,6 +64,8 @@ pub struct ParquetSettings {
     pub infer_timestamp_ntz: bool,
     pub nanos_as_long: bool,
     pub ignore_variant_annotation: bool,
+    /// Of whole variants. Spark always extracts from a shredded one.
+    pub reads_shredded_variants: bool,
     pub pushdown: ParquetPushdown,
 }
 
@@ -81,6 +83,7 @@ static PARQUET_DEFAULTS: ParquetSettings = ParquetSettings {
     infer_timestamp_ntz: true,
     nanos_as_long: false,
     ignore_variant_annotation: false,
+    reads_shredded_variants: true,
     pushdown: ParquetPushdown {
         dates: true,
         timestamps: true,

@@ -14,7 +14,7 @@ use crate::expr::aggregate::Aggregation;
 use crate::expr::top::Top;
 use crate::types::schema::Field;
 
-pub use behaviour::{Behaviours, Mismatches};
+pub use behaviour::{Behaviours, Mismatches, ShreddingRules};
 pub use dialect::{
     Dialect, Format, MappedField, OrcSettings, ParquetPushdown, ParquetSettings, RebaseMode,
 };

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::{Format, RetryPolicy};
-use crate::base::host::HadoopFile;
+use crate::base::host::{FileKeys, HadoopFile};
 use crate::types::literal::Literal;
+use crate::types::schema::Field;
 
 /// A byte range of a file. It owns the row groups whose midpoints, or the stripes whose first
 /// bytes, lie inside it.
@@ -30,12 +31,18 @@ pub struct Split {
     /// Those of the plan's expressions.
     #[serde(default)]
     pub parameters: Vec<Literal>,
+    /// The columns by which Iceberg's equality deletes find its rows. Each set is one key.
+    #[serde(default)]
+    pub equality_keys: Vec<Vec<Field>>,
     /// Whether a deletion vector will follow, once the split is open.
     #[serde(default)]
     pub drops_rows: bool,
     /// Crosses beside the JSON, for every remote file.
     #[serde(skip)]
     pub hadoop: Option<Arc<dyn HadoopFile>>,
+    /// Likewise, if the user has named a key factory.
+    #[serde(skip)]
+    pub keys: Option<Arc<dyn FileKeys>>,
 }
 
 #[derive(Deserialize)]

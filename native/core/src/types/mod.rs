@@ -1,6 +1,7 @@
 //! Spark's types and values, and the Arrow arrays and sets of rows that hold them.
 
 pub(crate) mod arrays;
+pub(crate) mod deleted_keys;
 pub(crate) mod key;
 pub mod layout;
 pub(crate) mod literal;

@@ -57,6 +57,20 @@ pub enum DataType {
     Date,
     Timestamp,
     TimestampNtz,
+    /// Nanoseconds of the day. These two are cut to `precision` digits of a second.
+    Time {
+        precision: u32,
+    },
+    /// Microseconds, and the nanoseconds within each.
+    TimestampNanos {
+        precision: u32,
+        is_ntz: bool,
+    },
+    /// The SRID in four little-endian bytes, and then WKB.
+    Spatial {
+        srid: i32,
+        is_geography: bool,
+    },
     /// The intervals carry their names, such as `interval day to second`.
     Months(String),
     Duration(String),
@@ -104,7 +118,7 @@ pub struct Field {
 
 /// Where a field's values come from.
 #[derive(Clone, Debug, Deserialize, PartialEq)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Origin {
     Stored {
         /// Its name in files, where Delta's column mapping makes that another.
@@ -118,6 +132,28 @@ pub enum Origin {
     RowIndex,
     /// Spark's `_metadata`, which no file holds.
     FileMetadata,
+    /// A part of the variant that is stored in the place of the struct around it.
+    Extracted(Extraction),
+    /// Iceberg's row lineage. A NULL stands for the split's constant, to which a row's id adds its position.
+    Inherited { adds_position: bool },
+}
+
+/// What Spark has pushed into the scan of a variant. The default takes all of it.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Extraction {
+    pub path: Vec<Segment>,
+    /// Otherwise a cast that fails gives NULL.
+    pub fails_on_error: bool,
+    /// For the JVM, when it is asked to cast.
+    pub field: String,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(untagged)]
+pub enum Segment {
+    Key(String),
+    Index(usize),
 }
 
 impl Default for Origin {
@@ -168,8 +204,12 @@ impl Field {
     }
 
     /// Fails as unsupported if its type, or one inside it, is not native.
-    pub fn check_native(&self) -> Result<()> {
-        self.data_type.check_native().map_err(|error| error.in_column(&self.name))
+    pub fn check_native(&self, is_parquet: bool) -> Result<()> {
+        self.data_type.check_native(is_parquet).map_err(|error| error.in_column(&self.name))
+    }
+
+    pub fn extraction(&self) -> Option<&Extraction> {
+        if let Origin::Extracted(extraction) = &self.origin { Some(extraction) } else { None }
     }
 
     /// Whether this field, or one inside it, has a field id.
@@ -179,18 +219,31 @@ impl Field {
 }
 
 impl DataType {
-    fn check_native(&self) -> Result<()> {
+    fn check_native(&self, is_parquet: bool) -> Result<()> {
         match self {
-            Self::Other(name) => Err(Error::unsupported(format!("the type {name} is not native"))),
-            Self::Struct(fields) => fields.iter().try_for_each(Field::check_native),
-            Self::Array(element) => element.check_native(),
-            Self::Map(key, value) => key.check_native().and(value.check_native()),
+            Self::Time { .. } | Self::TimestampNanos { .. } | Self::Spatial { .. }
+                if is_parquet =>
+            {
+                Ok(())
+            }
+            Self::Time { .. }
+            | Self::TimestampNanos { .. }
+            | Self::Spatial { .. }
+            | Self::Other(_) => Err(Error::unsupported(format!("the type {self} is not native"))),
+            Self::Struct(fields) => {
+                fields.iter().try_for_each(|field| field.check_native(is_parquet))
+            }
+            Self::Array(element) => element.check_native(is_parquet),
+            Self::Map(key, value) => {
+                key.check_native(is_parquet).and(value.check_native(is_parquet))
+            }
             _ => Ok(()),
         }
     }
 
-    fn named(name: &str) -> Option<Self> {
+    pub fn named(name: &str) -> Option<Self> {
         let words: Vec<&str> = name.split(['(', ',', ')', ' ']).collect();
+        let digits_of_second = |text: &str| text.parse().ok().filter(|digits| *digits <= 9);
         Some(match words[..] {
             ["void"] => Self::Void,
             ["boolean"] => Self::Boolean,
@@ -208,6 +261,14 @@ impl DataType {
             ["date"] => Self::Date,
             ["timestamp"] => Self::Timestamp,
             ["timestamp_ntz"] => Self::TimestampNtz,
+            ["time", precision, ""] => Self::Time { precision: digits_of_second(precision)? },
+            [kind @ ("timestamp_ltz" | "timestamp_ntz"), precision, ""] => Self::TimestampNanos {
+                precision: digits_of_second(precision)?,
+                is_ntz: kind == "timestamp_ntz",
+            },
+            [kind @ ("geometry" | "geography"), srid, ""] => {
+                Self::Spatial { srid: srid.parse().ok()?, is_geography: kind == "geography" }
+            }
             ["interval", "year" | "month", ..] => Self::Months(name.to_owned()),
             ["interval", _, ..] => Self::Duration(name.to_owned()),
             ["variant"] => Self::Variant,
@@ -235,9 +296,12 @@ impl DataType {
             Self::Byte => ArrowType::Int8,
             Self::Short => ArrowType::Int16,
             Self::Int | Self::Date | Self::Months(_) => ArrowType::Int32,
-            Self::Long | Self::Timestamp | Self::TimestampNtz | Self::Duration(_) => {
-                ArrowType::Int64
-            }
+            Self::Long
+            | Self::Timestamp
+            | Self::TimestampNtz
+            | Self::Duration(_)
+            | Self::Time { .. } => ArrowType::Int64,
+            Self::TimestampNanos { .. } => struct_layout([ArrowType::Int64, ArrowType::Int16]),
             Self::Float => ArrowType::Float32,
             Self::Double => ArrowType::Float64,
             Self::Decimal { precision, .. } => match DecimalWidth::of(*precision) {
@@ -247,7 +311,7 @@ impl DataType {
                 DecimalWidth::Bits128 => ArrowType::Decimal128(38, 10),
             },
             Self::Other(_) => ArrowType::Null,
-            Self::String | Self::Binary => ArrowType::BinaryView,
+            Self::String | Self::Binary | Self::Spatial { .. } => ArrowType::BinaryView,
             Self::Variant => struct_layout([ArrowType::BinaryView, ArrowType::BinaryView]),
             Self::Struct(fields) => struct_layout(fields.iter().map(|f| f.data_type.layout())),
             Self::Array(element) => ArrowType::List(child_field(element.layout())),
@@ -299,6 +363,17 @@ impl fmt::Display for DataType {
             Self::Months(name) | Self::Duration(name) | Self::Other(name) => name,
             Self::Variant => "variant",
             Self::Decimal { precision, scale } => return write!(f, "decimal({precision},{scale})"),
+            Self::Time { precision } => return write!(f, "time({precision})"),
+            Self::TimestampNanos { precision, is_ntz } => {
+                return write!(f, "timestamp_{}({precision})", if *is_ntz { "ntz" } else { "ltz" });
+            }
+            Self::Spatial { srid, is_geography } => {
+                return write!(
+                    f,
+                    "{}({srid})",
+                    if *is_geography { "geography" } else { "geometry" }
+                );
+            }
             Self::Array(element) => return write!(f, "array<{element}>"),
             Self::Map(key, value) => return write!(f, "map<{key},{value}>"),
             Self::Struct(fields) => {

@@ -1,11 +1,14 @@
-//! The rows of a file that a table still has, from a deletion vector of Delta's or Iceberg's.
+//! The rows of a file that a table still has, from a deletion vector of Delta's or Iceberg's, and
+//! from Iceberg's equality deletes.
 
 use std::ops::Range;
 
+use arrow_array::ArrayRef;
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use roaring::RoaringTreemap;
 
 use crate::base::error::{Error, Fault, Result};
+use crate::types::deleted_keys::DeletedKeys;
 
 const MAGIC: [u8; 4] = [0xd1, 0xd3, 0x39, 0x64];
 
@@ -13,6 +16,8 @@ pub struct Selection {
     marked: RoaringTreemap,
     /// Delta's change feed reads the marked rows alone.
     keeps_marked: bool,
+    /// For each of the split's keys.
+    deleted_keys: Vec<DeletedKeys>,
 }
 
 impl Selection {
@@ -23,11 +28,23 @@ impl Selection {
             None if vector.is_empty() => RoaringTreemap::new(),
             None => return Err(unreadable("its magic number is wrong")),
         };
-        Ok(Self { marked, keeps_marked })
+        Ok(Self { marked, keeps_marked, deleted_keys: Vec::new() })
     }
 
     pub fn held_bytes(&self) -> usize {
         self.marked.serialized_size()
+    }
+
+    pub fn deleted_keys(&self) -> &[DeletedKeys] {
+        &self.deleted_keys
+    }
+
+    /// Returns the bytes that it now holds more.
+    pub fn delete_keys(&mut self, key: usize, values: &ArrayRef) -> Result<usize> {
+        self.deleted_keys.resize_with(self.deleted_keys.len().max(key + 1), Default::default);
+        let deleted = &mut self.deleted_keys[key];
+        let before = deleted.held_bytes;
+        deleted.add(values).map(|()| deleted.held_bytes - before)
     }
 
     /// One bit for each of these positions in the file, or None if all are kept.

@@ -8,7 +8,7 @@ use parquet::file::properties::WriterProperties;
 use serde_json::{Value, json};
 use sluice_core::base::calendar::{Adjustment, Calendars, Routine};
 use sluice_core::base::error::{Error, Result};
-use sluice_core::base::host::Host;
+use sluice_core::base::host::{Host, VariantCast, VariantCasts};
 use sluice_core::base::json::from_json;
 use sluice_core::spec::Split;
 use sluice_core::{Scan, Task};
@@ -44,10 +44,16 @@ pub fn read_next(task: &mut Task) -> Result<Vec<ArrayRef>> {
     std::iter::from_fn(|| task.next_batch().transpose()).collect()
 }
 
-/// These files are all in the Gregorian calendar.
-struct NoCalendars;
+/// These files are all in the Gregorian calendar, and have no variants.
+struct NoJvm;
 
-impl Calendars for NoCalendars {
+impl VariantCasts for NoJvm {
+    fn try_cast(&self, cast: &VariantCast, _: &[u8]) -> Result<Vec<u8>> {
+        Err(Error::bug(format!("asked for {cast:?}")))
+    }
+}
+
+impl Calendars for NoJvm {
     fn adjust(&self, adjustment: &Adjustment, _: &mut [i64]) -> Result<()> {
         Err(Error::bug(format!("asked for {adjustment:?}")))
     }
@@ -62,7 +68,11 @@ pub fn scan(inputs: Vec<Value>, mut plan: Value) -> Task {
     let members = plan.as_object_mut().unwrap();
     members.entry("dialect").or_insert(json!({"sparkParquet": {"version": "4.1.0"}}));
     members.insert("inputs".into(), inputs.into());
-    let host = Host { calendars: Box::new(NoCalendars), is_killed: Box::new(|| false) };
+    let host = Host {
+        calendars: Box::new(NoJvm),
+        variant_casts: Box::new(NoJvm),
+        is_killed: Box::new(|| false),
+    };
     Task::new(Scan::new(from_json(plan.to_string().as_bytes()).unwrap(), host).unwrap())
 }
 

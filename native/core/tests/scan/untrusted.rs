@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use sluice_core::base::calendar::{Adjustment, Calendars, Routine};
 use sluice_core::base::error::{Error, Fault, Result};
-use sluice_core::base::host::Host;
+use sluice_core::base::host::{Host, VariantCast, VariantCasts};
 use sluice_core::base::json::from_json;
 use sluice_core::spec::Split;
 use sluice_core::{Scan, Task};
@@ -26,13 +26,24 @@ impl Calendars for Unchanged {
     }
 }
 
+/// Every cast fails.
+impl VariantCasts for Unchanged {
+    fn try_cast(&self, _: &VariantCast, question: &[u8]) -> Result<Vec<u8>> {
+        Ok(vec![0xff; question.len()])
+    }
+}
+
 /// The file's name says which format it is taken for.
 fn task(path: &Path, schema: &Value, mut plan: Value) -> Result<Task> {
     let is_orc = path.extension().is_some_and(|extension| extension == "orc");
     plan["dialect"] =
         json!({if is_orc { "sparkOrc" } else { "sparkParquet" }: {"version": "4.1.0"}});
     plan["inputs"] = data_type(schema)["struct"].take();
-    let host = Host { calendars: Box::new(Unchanged), is_killed: Box::new(|| false) };
+    let host = Host {
+        calendars: Box::new(Unchanged),
+        variant_casts: Box::new(Unchanged),
+        is_killed: Box::new(|| false),
+    };
     Ok(Task::new(Scan::new(from_json(plan.to_string().as_bytes())?, host)?))
 }
 

@@ -74,6 +74,8 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
     section("scale", brief, ours).foreach(report =>
       println(s"\nPeak native memory\n\n${report.nativeMemory}"))
     val engines = Seq(Spark, Takeover) ++ (if (hasComet) Seq(CometEngine) else Nil)
+    section("variants", thorough, Seq(Spark, Takeover))
+    section("encrypted", thorough, Seq(Spark, Takeover).map(_.copy(options = Encryption.Options)))
     section("dashboard", thorough, engines)
     // In ANSI mode a cast that overflows would be an error.
     val lenient = Takeover.also(Takeover.name, "spark.sql.ansi.enabled" -> "false")

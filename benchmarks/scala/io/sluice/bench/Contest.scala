@@ -36,7 +36,12 @@ final class Contest(
   def apply(workload: Workload, engines: Seq[Engine]): Map[Engine, Result] = {
     val paths = workload.tables.map { case (view, table) => view -> path(table) }
     val rows =
-      if (workload.isScan) spark.read.format(engines.head.format).load(paths.values.head).count()
+      if (workload.isScan)
+        spark.read
+          .format(engines.head.format)
+          .options(engines.head.options)
+          .load(paths.values.head)
+          .count()
       else 0L
     val tables = engines.map { engine =>
       def reader = spark.read.format(engine.format).options(engine.options).option("rows", rows)

@@ -65,5 +65,5 @@ object Dashboard {
     "uniqueKeys" -> "select max(n) from (select number, count(*) n from t group by 1)",
     "declinedKeys" -> "select lower(name), count(*) from t group by 1",
     "declinedFilter" -> "select count(*), max(k) from t where upper(name) like '%1_3%'",
-    "declinedCasts" -> "select k, sum(int(number)) from t group by 1")
+    "declinedCasts" -> "select k, sum(int(double(number))) from t group by 1")
 }

@@ -12,7 +12,7 @@ import org.apache.commons.io.FileUtils
 import org.apache.spark.sql.{DataFrame, Row, SparkSession}
 import org.apache.spark.sql.types.StructType
 
-import io.sluice.harness.{Tpcds, Tpcgen, Tpch}
+import io.sluice.harness.{EqualityDeletes, Tpcds, Tpcgen, Tpch}
 
 /** The benchmark's data, written by Spark with its default settings when first asked for. */
 final class Tables(spark: SparkSession, directory: File, files: Int) {
@@ -49,12 +49,20 @@ final class Tables(spark: SparkSession, directory: File, files: Int) {
           (
             s"ice.${target.getName}",
             s"'format-version'='3', 'write.delete.mode'='merge-on-read', 'write.format.default'='$files'")
-      val source = written(if (hasDeletes) "lineitem" else rows)
+      val source = written(if (hasDeletes || rows == "upserted") "lineitem" else rows)
       spark.read.parquet(source).createOrReplaceTempView("source")
       spark.sql(
         s"create table $name using $format tblproperties ($properties) as select * from source")
       if (hasDeletes) spark.sql(s"delete from $name where l_partkey % 20 = 0"): Unit
+      if (rows == "upserted") deleteByKey(name)
     }
+
+  /** Equality deletes of one order in twenty. */
+  private def deleteByKey(table: String): Unit = {
+    val keys =
+      spark.table(table).select("l_orderkey").where("l_orderkey % 20 = 0").distinct().collect()
+    EqualityDeletes.add(spark, table, Seq("l_orderkey"), keys.toSeq.map(_.toSeq))
+  }
 
   private def generated(benchmark: String, scale: Int): String =
     once(s"$benchmark$scale")(target => Tpcgen.write(benchmark, scale.toDouble, target.getPath))
@@ -93,6 +101,8 @@ final class Tables(spark: SparkSession, directory: File, files: Int) {
     val writer = table match {
       case "lineitem" => Tables.lineitem(spark, files).write
       case "lineitem_zstd" => Tables.lineitem(spark, files).write.option("compression", "zstd")
+      case "encrypted" => spark.read.parquet(written("lineitem")).write.options(Encryption.Options)
+      case "variants" => Tables.variants(spark, files).write
       case "nested" => Tables.nested(spark, 6000000, files).write
       case "wide" =>
         Tables
@@ -179,6 +189,16 @@ object Tables {
       "cast(pmod(hash(id, 3), 100000) / 100 as decimal(9, 2)) price",
       "string(hash(id, 4)) digits",
       "string(date_from_unix_date(pmod(hash(id, 5), 20000))) day")
+
+  /** Objects of 50 fields: integers, short strings and doubles in turn. */
+  private def variants(spark: SparkSession, files: Int): DataFrame = {
+    val kinds =
+      Seq("pmod(hash(id, #), 100000)", "concat('v', pmod(hash(id, #), 500))", "hash(id, #) / 7")
+    val fields = (0 until 50).map(n => s"'f$n', ${kinds(n % 3).replace("#", n.toString)}")
+    spark
+      .range(0, 400000, 1, files)
+      .selectExpr(s"to_variant_object(named_struct(${fields.mkString(", ")})) v")
+  }
 
   /** One to five entries. */
   private def maps(spark: SparkSession, files: Int): DataFrame = spark

@@ -107,6 +107,21 @@ object Workload {
 
   private val Shapes = Widened.toSeq ++ Seq(readAll("nulls", "sparse"), scan("maps", "maps", Entry))
 
+  private val Variants = {
+    def discarding(name: String, columns: String) =
+      scan(name, "variants", s"select bit_xor(xxhash64(string($columns))) from t")
+        .copy(timed =
+          Some(_.sql(s"select $columns from t").write.format("noop").mode("append").save()))
+    Seq(
+      discarding("variantField", "variant_get(v, '$.f21', 'bigint')"),
+      discarding("variantWhole", "v"),
+      query(
+        "variantFilter",
+        "variants",
+        "select count(*) from t where variant_get(v, '$.f22', 'string') = 'v7'"),
+      query("variantSum", "variants", "select sum(variant_get(v, '$.f21', 'int')) from t"))
+  }
+
   val Sections: Seq[(String, Seq[Workload])] = Seq(
     "twelve" -> Twelve,
     "shapes" -> Shapes,
@@ -124,6 +139,10 @@ object Workload {
           s"visits_$times",
           "select max(b) from (select sum(bytes * 8) b from t group by visitor)"))
     },
+    "variants" -> (if (SPARK_VERSION < "4.1") Nil else Variants),
+    "encrypted" -> Seq(
+      readAll("encryptedAll", "encrypted"),
+      scan("encryptedLongs", "encrypted", Longs)),
     "dashboard" -> dashboard("", "logs"),
     "hopeless" -> Dashboard.Hopeless.map { case (name, sql) => query(name, "awkward", sql) },
     "deltaDashboard" -> dashboard("delta.", "delta_logs"),
@@ -147,6 +166,7 @@ object Workload {
       scan("icebergLongs", "iceberg_lineitem", Longs),
       scan("icebergStrings", "iceberg_logs", Strings),
       query("icebergVectorsLongs", "iceberg_deleted", Longs),
+      query("icebergEqualityLongs", "iceberg_upserted", Longs),
       scan("icebergStruct", "iceberg_nested", Struct),
       scan("icebergArray", "iceberg_nested", Items)),
     // In the codec that the running Spark writes by default.

@@ -4,6 +4,7 @@ import scala.util.Try
 
 /** Delta and Iceberg, where the build has put them on the class path. */
 object TableFormats {
+  private val Ours = "io.sluice.spark.SluiceExtensions"
   private val Extensions = Seq(
     "io.delta.sql.DeltaSparkSessionExtension",
     "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions")
@@ -11,15 +12,13 @@ object TableFormats {
   val arePresent: Boolean = Extensions.forall(name => Try(Class.forName(name)).isSuccess)
 
   /** Sluice's extension, and theirs with an Iceberg catalog `ice` if they are present. */
-  def settings(warehouse: String): Map[String, String] = {
-    val ours = "io.sluice.spark.SluiceExtensions"
-    if (!arePresent) Map("spark.sql.extensions" -> ours)
-    else
-      icebergCatalog("ice", warehouse) ++ Map(
-        "spark.sql.extensions" -> (Extensions :+ ours).mkString(","),
-        "spark.sql.catalog.spark_catalog" -> "org.apache.spark.sql.delta.catalog.DeltaCatalog",
-        "spark.databricks.delta.snapshotPartitions" -> "1")
-  }
+  def settings(warehouse: String): Map[String, String] =
+    if (arePresent) withBoth(warehouse) else Map("spark.sql.extensions" -> Ours)
+
+  def withBoth(warehouse: String): Map[String, String] = icebergCatalog("ice", warehouse) ++ Map(
+    "spark.sql.extensions" -> (Extensions :+ Ours).mkString(","),
+    "spark.sql.catalog.spark_catalog" -> "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    "spark.databricks.delta.snapshotPartitions" -> "1")
 
   def icebergCatalog(name: String, warehouse: String): Map[String, String] = Map(
     s"spark.sql.catalog.$name" -> "org.apache.iceberg.spark.SparkCatalog",

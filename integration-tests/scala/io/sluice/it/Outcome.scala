@@ -88,6 +88,10 @@ object Outcome extends AdaptiveSparkPlanHelper {
       bytes
         .map(b => if (b >= ' ' && b < 127 && b != '\\') b.toChar.toString else f"\\$b%02x")
         .mkString("'", "", "'")
+    case _ if dataType.typeName == "variant" =>
+      Seq("getMetadata", "getValue")
+        .map(part => render(value.getClass.getMethod(part).invoke(value), BinaryType))
+        .mkString
     case _ => value.toString
   }
 }

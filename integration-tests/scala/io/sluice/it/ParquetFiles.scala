@@ -9,7 +9,6 @@ import scala.collection.JavaConverters._
 
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
-import org.apache.parquet.crypto._
 import org.apache.parquet.example.data.Group
 import org.apache.parquet.example.data.simple.SimpleGroup
 import org.apache.parquet.format.{
@@ -20,7 +19,6 @@ import org.apache.parquet.format.{
   OffsetIndex,
   Util
 }
-import org.apache.parquet.hadoop.api.WriteSupport.WriteContext
 import org.apache.parquet.hadoop.example.ExampleParquetWriter
 import org.apache.parquet.io.api.Binary
 import org.apache.parquet.schema.{MessageType, MessageTypeParser}
@@ -124,11 +122,17 @@ object ParquetFiles {
     }
   }
 
-  def editTail(file: File)(edit: (FileMetaData, Body) => Unit): Unit = {
-    val bytes = Files.readAllBytes(file.toPath)
+  def footer(file: File): FileMetaData = footerAndStart(Files.readAllBytes(file.toPath))._1
+
+  private def footerAndStart(bytes: Array[Byte]) = {
     val length = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getInt(bytes.length - 8)
     val start = bytes.length - 8 - length
-    val footer = Util.readFileMetaData(new ByteArrayInputStream(bytes, start, length))
+    (Util.readFileMetaData(new ByteArrayInputStream(bytes, start, length)), start)
+  }
+
+  def editTail(file: File)(edit: (FileMetaData, Body) => Unit): Unit = {
+    val bytes = Files.readAllBytes(file.toPath)
+    val (footer, start) = footerAndStart(bytes)
     val body = new Body(bytes.take(start))
     edit(footer, body)
     val edited = new ByteArrayOutputStream
@@ -136,6 +140,15 @@ object ParquetFiles {
     val tail = littleEndian(edited.size, 4) ++ bytes.takeRight(4)
     Files.write(file.toPath, body.bytes ++ body.added.toByteArray ++ edited.toByteArray ++ tail)
     Files.deleteIfExists(file.toPath.resolveSibling(s".${file.getName}.crc")): Unit
+  }
+
+  /** As `write`, but Sluice leaves the file to Spark. */
+  def writeNotNative(directory: String, fields: String, rows: Seq[Seq[Any]]): String = {
+    def files = Option(new File(directory).listFiles()).toSeq.flatten
+    val before = files
+    write(directory, fields, rows)
+    files.diff(before).filter(_.getName.endsWith(".parquet")).foreach(makeNotNative)
+    directory
   }
 
   /** Sluice then leaves the file to Spark, whose reader ignores a chunk's claim to be in another. */
@@ -157,25 +170,4 @@ object ParquetFiles {
     Array.fill[Byte](width - bytes.length)(if (value < 0) -1 else 0) ++ bytes
   }
 
-  private def key = "a key for a test".getBytes("UTF-8")
-
-  def encrypted(builder: Builder): Builder =
-    builder.withEncryption(FileEncryptionProperties.builder(key).build())
-
-  /** The option with which Spark reads what `encrypted` wrote, and writes the same. */
-  val cryptoFactory: Map[String, String] = Map(
-    "parquet.crypto.factory.class" -> classOf[Keys].getName)
-
-  class Keys extends DecryptionPropertiesFactory with EncryptionPropertiesFactory {
-    override def getFileEncryptionProperties(
-        conf: Configuration,
-        file: Path,
-        context: WriteContext): FileEncryptionProperties =
-      FileEncryptionProperties.builder(key).build()
-
-    override def getFileDecryptionProperties(
-        conf: Configuration,
-        file: Path): FileDecryptionProperties =
-      FileDecryptionProperties.builder().withFooterKey(key).withPlaintextFilesAllowed().build()
-  }
 }

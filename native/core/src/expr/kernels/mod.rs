@@ -34,6 +34,8 @@ pub enum Function {
     /// Keeps so many low bits of an integer, as the JVM does when it overflows.
     Wrapped(u8),
     NullIfZero,
+    /// Declines the rows in which its first argument is not NULL. The second gives the type.
+    Declined,
     Doubles(numbers::DoubleOperator),
     /// From the digits of a decimal with this scale.
     ToDouble(u32),
@@ -67,6 +69,11 @@ impl Function {
             Self::Case => return logic::case(arguments),
             Self::Coalesce => return logic::coalesce(arguments),
             Self::NullIfZero => return numbers::null_if_zero(arguments[0]),
+            Self::Declined => {
+                let nulls = arguments[0].nulls.clone();
+                let unknown = Vector { nulls, ..argument(1)?.clone().into() };
+                return Ok(unknown.declining(Some(BooleanBuffer::new_set(first.len()))));
+            }
             Self::NullSafeEqual => return logic::null_safe_equal(arguments),
             Self::Equal => (Values::Booleans(logic::equal(first, argument(1)?)?), None),
             Self::Less => (Values::Booleans(logic::less(first, argument(1)?)?), None),

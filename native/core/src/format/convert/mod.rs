@@ -4,6 +4,7 @@ mod decimal;
 mod digits;
 mod lenient;
 mod order;
+mod spatial;
 mod time;
 pub mod wide_timestamp;
 
@@ -51,6 +52,20 @@ pub enum Conversion {
         unit: TimeUnit,
         to_micros: bool,
     },
+    ToTime {
+        unit: TimeUnit,
+        precision: u32,
+    },
+    /// From a count of the unit in 64 or 96 bits.
+    ToTimestampNanos {
+        unit: TimeUnit,
+        precision: u32,
+    },
+    ToSpatial {
+        srid: i32,
+        is_geography: bool,
+        checks_wkb: bool,
+    },
     RefuseAncient(Ancient),
     Adjust(Adjustment),
     Cast(Arc<dyn Cast>),
@@ -75,7 +90,7 @@ impl Conversion {
 
     /// Whether its errors name the row of the value at fault.
     pub fn names_rows(&self) -> bool {
-        matches!(self, Self::WideTimestamp { .. })
+        matches!(self, Self::WideTimestamp { .. } | Self::ToTimestampNanos { .. })
     }
 }
 
@@ -110,6 +125,14 @@ pub fn convert(
             Conversion::WideTimestamp { unit, to_micros } => {
                 let row_of_slot = |slot| row_of(column.row_of_slot(slot));
                 wide_timestamp::narrow(values, *unit, *to_micros, &row_of_slot)?
+            }
+            &Conversion::ToTime { unit, precision } => time::to_time(values, unit, precision)?,
+            &Conversion::ToTimestampNanos { unit, precision } => {
+                let row_of_slot = |slot| row_of(column.row_of_slot(slot));
+                time::to_timestamp_nanos(values, unit, precision, &row_of_slot)?
+            }
+            &Conversion::ToSpatial { srid, is_geography, checks_wkb } => {
+                spatial::with_srid(values, srid, is_geography, checks_wkb)?
             }
             Conversion::RefuseAncient(kind) => time::refuse_ancient(values, *kind)?,
             Conversion::Adjust(adjustment) => time::adjust(values, adjustment, calendars)?,

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow_array::types::{Int32Type, Int64Type};
+use arrow_array::types::{Int16Type, Int32Type, Int64Type};
 use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, PrimitiveArray};
 
-use super::{byte_views, numbers};
+use super::{byte_views, exactly, numbers, try_map_bytes, wide_timestamp};
 use crate::base::calendar::{Adjustment, Calendars};
 use crate::base::error::{Error, Fault, Result};
+use crate::types::arrays::struct_array;
 
 pub const MICROS_PER_DAY: i64 = 86_400_000_000;
 const JULIAN_DAY_OF_EPOCH: i32 = 2_440_588;
@@ -52,6 +53,45 @@ where
         })
     })?;
     Ok(Arc::new(micros))
+}
+
+pub fn to_time(values: &ArrayRef, unit: TimeUnit, precision: u32) -> Result<ArrayRef> {
+    let (factor, step) = (if unit == TimeUnit::Nanos { 1 } else { 1000 }, 10i64.pow(9 - precision));
+    let nanos = numbers::<Int64Type>(values)?.try_unary::<_, Int64Type, Error>(|value| {
+        let overflow = || {
+            Fault::Overflow(format!(
+                "{value} microseconds are no time of day. Read the column as bigint"
+            ))
+        };
+        let nanos = value.checked_mul(factor).ok_or_else(overflow)?;
+        Ok(if step == 1 { nanos } else { nanos / step * step })
+    })?;
+    Ok(Arc::new(nanos))
+}
+
+pub fn to_timestamp_nanos(
+    values: &ArrayRef,
+    unit: TimeUnit,
+    precision: u32,
+    row_of_slot: &dyn Fn(usize) -> u64,
+) -> Result<ArrayRef> {
+    let step = 10i16.pow(9 - precision.max(6));
+    let (micros, nanos) = match numbers::<Int64Type>(values) {
+        Ok(stored) => (
+            Arc::new(stored.unary::<_, Int64Type>(|nanos| nanos.div_euclid(1000))) as ArrayRef,
+            Arc::new(
+                stored.unary::<_, Int16Type>(|nanos| nanos.rem_euclid(1000) as i16 / step * step),
+            ) as ArrayRef,
+        ),
+        Err(_) => (
+            wide_timestamp::narrow(values, unit, true, row_of_slot)?,
+            try_map_bytes::<Int16Type>(values, |_, bytes| {
+                let within = wide_timestamp::decode(exactly(bytes)?).rem_euclid(1000) as i16;
+                Ok(if unit == TimeUnit::Nanos { within / step * step } else { 0 })
+            })?,
+        ),
+    };
+    struct_array(vec![micros, nanos], values.nulls().cloned(), values.len())
 }
 
 /// Nanoseconds of the day, then a Julian day number. Far-off days wrap as they do in Spark, which

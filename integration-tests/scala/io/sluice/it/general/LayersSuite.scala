@@ -23,7 +23,9 @@ class LayersSuite extends AnyFunSuite {
     "formats/parquet",
     "formats/orc",
     "formats/delta",
+    "formats/delta/linked",
     "formats/iceberg",
+    "formats/iceberg/linked",
     "source",
     "takeover",
     "joins",
@@ -53,6 +55,11 @@ class LayersSuite extends AnyFunSuite {
 
   test("every package and every class of the root has its place") {
     assert(uses.flatMap(_._2).toSet == layers.toSet)
+  }
+
+  test("what is linked with a table format is named by nothing else") {
+    for ((file, used) <- uses; linked <- used if linked.endsWith("/linked"))
+      assert(file.contains(linked), file)
   }
 
   test("no layer uses a later one") {

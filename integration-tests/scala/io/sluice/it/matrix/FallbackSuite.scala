@@ -28,16 +28,12 @@ class FallbackSuite extends SluiceSuite {
     val root = newPath()
     write("select id, string(id) s from range(5000)", s"$root/p=1")
     val rows = (5000L until 10000L).map(id => Seq[Any](id, id.toString))
-    ParquetFiles.write(
-      s"$root/p=2",
-      "required int64 id; required binary s (UTF8);",
-      rows,
-      ParquetFiles.encrypted)
+    ParquetFiles.writeNotNative(s"$root/p=2", "required int64 id; required binary s (UTF8);", rows)
     write("select id, string(id) s from range(10000, 15000)", s"$root/p=2")
     root
   }
   private val readMixed: Query =
-    _.options(ParquetFiles.cryptoFactory).schema("id long, s string").load(mixed)
+    _.schema("id long, s string").load(mixed)
 
   test(
     "a directory of native and fallback files agrees with Spark, and counts and logs the fallback") {
@@ -47,7 +43,7 @@ class FallbackSuite extends SluiceSuite {
     }
     assertSame(answer, answered(viaSpark(readMixed)))
     assert(answer.metric("splits read natively") == 2 && answer.metric("splits read by Spark") == 1)
-    assertMentions(log, s"$mixed/p=2", "encrypted files are not native")
+    assertMentions(log, s"$mixed/p=2", "in another file are not native")
   }
 
   test("a file that falls back in the middle of a task changes no sum and no order") {
@@ -74,7 +70,7 @@ class FallbackSuite extends SluiceSuite {
   test("with fallback=error such a file fails the query, even under ignoreCorruptFiles") {
     val refusal = refused(viaSluice(reader => readMixed(reader.option("ignoreCorruptFiles", true))))
     assert(refusal.conditions == Seq("SLUICE_UNSUPPORTED"))
-    assertMentions(refusal.messages, s"$mixed/p=2", "encrypted")
+    assertMentions(refusal.messages, s"$mixed/p=2", "another file")
   }
 
   test("a misspelt setting is an error") {

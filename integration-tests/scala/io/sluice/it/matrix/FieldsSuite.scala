@@ -57,9 +57,9 @@ class FieldsSuite extends SluiceSuite {
     assume(!isOrc)
     val mixed = newPath()
     spark.read.parquet(path).write.parquet(mixed)
-    spark.read.parquet(path).write.options(ParquetFiles.cryptoFactory).mode("append").parquet(mixed)
+    dataFiles(mixed).foreach(ParquetFiles.makeNotNative)
+    spark.read.parquet(path).write.mode("append").parquet(mixed)
     def query = spark.read
-      .options(ParquetFiles.cryptoFactory)
       .parquet(mixed)
       .select("id", "s.inner", "s.m", "a.inner.t", "a.d")
     withConf("spark.sluice.fallback" -> "allow", "spark.sql.files.minPartitionNum" -> 1) {

@@ -2,7 +2,7 @@ package io.sluice.it.matrix
 
 import org.apache.parquet.format.{LogicalType, NullType}
 
-import io.sluice.it.{ParquetFiles, SluiceSuite}
+import io.sluice.it.{Answer, Outcome, ParquetFiles, SluiceSuite}
 
 /** Types that only some Sparks have, and types that none has. */
 class NewerTypesSuite extends SluiceSuite {
@@ -52,8 +52,47 @@ class NewerTypesSuite extends SluiceSuite {
       Seq(Seq[Any](1, 5L)))
     assert(native(_.load(path).select("id")).rows == Seq("{1}"))
     assertMentions(refused(viaSluice(_.load(path))).messages, "column t", "TIME")
-    if (sparkIsAtLeast("4.1")) withConf("spark.sql.timeType.enabled" -> true) {
-      checkLeftToSpark("the type time(6) is not native")(_.load(path))
+  }
+
+  /** Whatever Spark makes of a stored type, be it a refusal. */
+  private def checkEach(stored: Seq[String], values: Seq[Any], read: Seq[String]) =
+    for (field <- stored; dataType <- read) withClue(s"$field as $dataType") {
+      val path = ParquetFiles.write(newPath(), s"optional $field;", (values :+ null).map(Seq(_)))
+      val query: Query = _.schema(s"t $dataType").load(path)
+      if (viaSpark(query).isInstanceOf[Answer]) check(query) else checkRefusal(query)
+    }
+
+  if (sparkIsAtLeast("4.1")) test("TIME, once it is switched on") {
+    withConf("spark.sql.timeType.enabled" -> true) {
+      val path = write(
+        "select id, t, array(t, null) a, named_struct('t', t) s from (select id, make_time(int(id), 2, 3.456789) t from range(24))")
+      checkEveryWay(path)(_.where("t > time'10:00:00'"))
+      checkEach(
+        Seq("int64 t (TIME(MICROS,false))", "int64 t (TIME(NANOS,true))", "int64 t"),
+        Seq(0L, 86399999999L, 1234567L),
+        Seq("time(6)", "time(2)"))
+    }
+  }
+
+  if (sparkIsAtLeast("4.3")) test("nanosecond timestamps, once they are switched on") {
+    withConf("spark.sql.timestampNanosTypes.enabled" -> true) {
+      val types = Seq("timestamp_ltz(9)", "timestamp_ntz(7)", "timestamp_ltz(8)")
+      checkEach(
+        Seq(
+          "int64 t (TIMESTAMP(NANOS,true))",
+          "int64 t (TIMESTAMP(NANOS,false))",
+          "int64 t (TIMESTAMP(MICROS,true))"),
+        Seq(-1L, 999L, Long.MinValue, Long.MaxValue),
+        types)
+      val value = "cast(concat('1969-12-31 23:59:59.12345678', id) as timestamp_ntz(9))"
+      checkEveryWay(write(s"select id, $value t, array($value, null) a from range(9)"))(
+        _.where("id > 2 and t is not null"))
+      // Years that 64 bits of nanoseconds do not reach.
+      val far = spark.sql(
+        "select cast(t as timestamp_ntz(9)) t from values '0001-01-01 00:00:00.000000001', '9999-12-31 23:59:59.999999999', null v(t)")
+      val path = newPath()
+      far.write.format("sluice").option("wideTimestamps", "t").save(path)
+      assertSame(native(_.schema(far.schema).load(path)), answered(Outcome.of(far)))
     }
   }
 
@@ -81,37 +120,17 @@ class NewerTypesSuite extends SluiceSuite {
     }
 
     test("a filtered file that falls back keeps its collated strings and its VOID") {
-      val path = ParquetFiles.write(
+      val path = ParquetFiles.writeNotNative(
         newPath(),
         "required int32 id; required binary t (UTF8);",
-        Seq(Seq[Any](1, "a"), Seq[Any](2, "b")),
-        ParquetFiles.encrypted)
+        Seq(Seq[Any](1, "a"), Seq[Any](2, "b")))
       val schema =
         "id int, t string collate utf8_lcase" + (if (sparkIsAtLeast("4.1")) ", v void" else "")
       val query: Query =
-        _.options(ParquetFiles.cryptoFactory).schema(schema).load(path).where("id > 1")
-      checkLeftToSpark("encrypted")(query)
+        _.schema(schema).load(path).where("id > 1")
+      checkLeftToSpark("another file")(query)
     }
 
-    val variants = """select id, v, array(v) a, named_struct('v', v) s from
-      |(select id, if(id = 3, null, parse_json(concat('{"n": ', id, ', "t": "text"}'))) v from range(50))""".stripMargin
-
-    test("unshredded variants") {
-      val path = withConf("spark.sql.variant.writeShredding.enabled" -> false)(write(variants))
-      check(_.load(path))
-      check(_.load(path).selectExpr("variant_get(s.v, '$.n', 'int')", "v is null"))
-    }
-
-    test("shredded variants go to Spark, never to NULL") {
-      withConf(
-        "spark.sql.variant.writeShredding.enabled" -> true,
-        "spark.sql.variant.allowReadingShredded" -> true,
-        "spark.sql.variant.forceShreddingSchemaForTest" -> "n bigint") {
-        val path = write(s"select id, v from ($variants)")
-        checkLeftToSpark("shredded variants are not native (column v)")(_.load(path))
-        check(_.load(path).select("id"))
-      }
-    }
   }
 
   if (sparkIsAtLeast("4.1")) test("VOID, at any depth") {

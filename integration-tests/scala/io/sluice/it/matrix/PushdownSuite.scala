@@ -206,13 +206,11 @@ class PushdownSuite extends SluiceSuite {
     val mixed =
       write("select id, string(id % 3) t, named_struct('a', id, 'b', -id) s from range(5000)")
     val rows = (5000L until 10000L).map(id => Seq[Any](id, (id % 3).toString, Seq(id, -id)))
-    ParquetFiles.write(
+    ParquetFiles.writeNotNative(
       mixed,
       "required int64 id; required binary t (UTF8); optional group s { optional int64 a; optional int64 b; }",
-      rows,
-      ParquetFiles.encrypted)
-    val load: Query = _.options(ParquetFiles.cryptoFactory)
-      .schema("id long, t string, s struct<a: long, b: long>")
+      rows)
+    val load: Query = _.schema("id long, t string, s struct<a: long, b: long>")
       .load(mixed)
       .where("t = '1' and s.b < -10")
     withConf("spark.sluice.fallback" -> "allow") {

@@ -125,13 +125,11 @@ class TakeoverSuite extends SluiceSuite {
 
   test("a file that falls back still gets the filter that Spark dropped") {
     val mixed = write("select id, -id negated from range(100)")
-    ParquetFiles.write(
+    ParquetFiles.writeNotNative(
       mixed,
       "required int64 id; required int64 negated;",
-      (100L until 200L).map(id => Seq(id, -id)),
-      ParquetFiles.encrypted)
+      (100L until 200L).map(id => Seq(id, -id)))
     def query = spark.read
-      .options(ParquetFiles.cryptoFactory)
       .schema("id long, negated long")
       .parquet(mixed)
       .where("negated between -120 and -80")
@@ -207,18 +205,6 @@ class TakeoverSuite extends SluiceSuite {
     assertSame(supplied, native(_.load(file).select("nanos")))
   }
 
-  if (sparkIsAtLeast("4.0"))
-    test("fields pushed down into a variant are left to Spark, never NULL") {
-      val variants = write("""select parse_json(concat('{"n": ', id, '}')) v from range(5)""")
-      def query = spark.read.parquet(variants).selectExpr("variant_get(v, '$.n', 'int') n")
-      withConf(
-        "spark.sluice.fallback" -> "allow",
-        "spark.sql.variant.pushVariantIntoScan" -> true,
-        "spark.sql.variant.allowReadingShredded" -> true) {
-        assertMentions(explained(query), "not Sluice: fields pushed down into a variant")
-        assert(answered(withTakeover(Outcome.of(query))).rows == (0 until 5).map(n => s"{$n}"))
-      }
-    }
 }
 
 /** Fails to link when Sluice's rule asks for it, as a vendor's class might. */

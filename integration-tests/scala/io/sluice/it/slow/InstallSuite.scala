@@ -11,7 +11,7 @@ import scala.sys.process.{Process, ProcessLogger}
 import org.apache.commons.io.FileUtils
 import org.apache.spark.SPARK_VERSION
 
-import io.sluice.harness.Tpch
+import io.sluice.harness.{TableFormats, Tpch}
 import io.sluice.it.SluiceSuite
 
 /** The built jars, as users meet them. It needs Python, and installs PySparks under build/. */
@@ -63,11 +63,12 @@ class InstallSuite extends SluiceSuite {
       steps: Seq[String],
       directory: String,
       version: String = SPARK_VERSION,
-      withJar: File = jar,
+      jars: Seq[File] = Seq(jar),
       master: String = "local[2]",
       launcher: Seq[String] = Nil,
       settings: Seq[String] = Nil) = {
     val home = pyspark(version)
+    val extensions = Seq("--conf", "spark.sql.extensions=io.sluice.spark.SluiceExtensions")
     val quickStart = Seq("driver", "executor").flatMap(role =>
       Seq("--conf", s"spark.$role.extraJavaOptions=-XX:TieredStopAtLevel=1"))
     val options = Seq(
@@ -76,10 +77,11 @@ class InstallSuite extends SluiceSuite {
       "--conf",
       "spark.ui.enabled=false",
       "--jars",
-      withJar.getPath) ++ quickStart ++ settings.flatMap(Seq("--conf", _))
+      jars.mkString(",")) ++ extensions ++ quickStart ++ settings.flatMap(Seq("--conf", _))
     run(
       launcher ++ Seq(s"$home/bin/spark-submit") ++ options ++ Seq(script, directory) ++ steps,
       "PATH" -> s"$home/bin:${sys.env("PATH")}",
+      "PYTHONPATH" -> s"$root/python",
       "SPARK_SCALA_VERSION" -> scalaVersion)
   }
 
@@ -110,6 +112,21 @@ class InstallSuite extends SluiceSuite {
       submit(steps, directory, master = "local-cluster[2,1,1024]", settings = Seq(kryo)),
       steps)
   }
+
+  for (formats <- sys.props.get("sluice.formatJars"))
+    test("on the system class path, with Delta and Iceberg from --jars") {
+      val scratch = newPath()
+      val settings =
+        Seq("driver", "executor").map(role => s"spark.$role.extraClassPath" -> jar.getPath) ++
+          TableFormats.withBoth(s"$scratch/iceberg")
+      val output = submit(
+        Seq("tables"),
+        scratch,
+        jars = formats.split(File.pathSeparator).map(new File(_)).toSeq,
+        master = "local-cluster[1,2,1024]",
+        settings = settings.map { case (key, value) => s"$key=$value" })
+      assertPasses(output, Seq("tables"))
+    }
 
   // Loading does not depend on Spark's version.
   if (SPARK_VERSION.startsWith("4.1"))
@@ -144,7 +161,7 @@ class InstallSuite extends SluiceSuite {
     val others = jar.getParentFile.listFiles().filter(_ != jar).sorted
     assume(others.nonEmpty, "only one jar was built")
     val wrong = if (sparkIsAtLeast("4.0")) others.head else others.last
-    val output = submit(Seq("stock", "scans"), newPath(), withJar = wrong)
+    val output = submit(Seq("stock", "scans"), newPath(), jars = Seq(wrong))
     assertMentions(
       output,
       "step stock passed",

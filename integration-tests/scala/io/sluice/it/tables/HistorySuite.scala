@@ -1,6 +1,7 @@
 package io.sluice.it.tables
 
 import scala.collection.JavaConverters._
+import scala.util.Try
 
 import org.apache.spark.sql.{DataFrame, Row}
 import org.apache.spark.sql.types._
@@ -17,11 +18,9 @@ class HistorySuite extends TableSuite {
     case outcome => answered(outcome)
   }
 
-  /** `changesNatively` is false where the format's own UPDATE and MERGE need its own reader. */
   private class Format(
       val name: String,
       val properties: Seq[(String, Any)],
-      val changesNatively: Boolean = true,
       val fileFormats: Seq[String] = Nil) {
     val isDelta = name.startsWith("Delta")
 
@@ -65,13 +64,12 @@ class HistorySuite extends TableSuite {
     new Format("Delta, by name, with vectors", deltaWith("name", vectors = true)),
     new Format("Delta, by id, copied on write", deltaWith("id", vectors = false)),
     new Format("Iceberg, with position deletes", icebergWith(2, "merge-on-read")),
-    new Format("Iceberg, with vectors", icebergWith(3, "merge-on-read"), changesNatively = false),
+    new Format("Iceberg, with vectors", icebergWith(3, "merge-on-read")),
     new Format("Iceberg, copied on write", icebergWith(2, "copy-on-write")),
     new Format("Iceberg, in ORC", icebergWith(2, "merge-on-read"), fileFormats = Seq("orc")),
     new Format(
       "Iceberg, in ORC and Parquet, with vectors",
       icebergWith(3, "merge-on-read"),
-      changesNatively = false,
       fileFormats = Seq("orc", "parquet")))
 
   for ((format, seed) <- Formats.zipWithIndex)
@@ -110,6 +108,11 @@ class HistorySuite extends TableSuite {
       // A view, so that Delta replays its log once. Even so each of its queries takes seconds to plan.
       spark.sql(s"select * from $table version as of $version").createOrReplaceTempView("past")
       same("select * from past")
+      // Older readers give all rows of an ORC file one id.
+      val hasLineage = icebergIsAtLeast(if (format.fileFormats.isEmpty) 10 else 12)
+      if (format.properties.contains("format-version" -> 3) && hasLineage)
+        same(
+          s"select id, _row_id, _last_updated_sequence_number from $table version as of $version")
       if (!format.isDelta || version % 3 == 2) readSome(spark.table("past").schema)
     }
 
@@ -119,8 +122,11 @@ class HistorySuite extends TableSuite {
         "n < 50 or id < 20",
         "part = 'b' and id < 300",
         s"${random.path(fields)} is not null")
-      same(
-        s"select id, ${random.path(fields)} p, ${random.path(fields)} q from past where $condition"): Unit
+      val query =
+        s"select id, ${random.path(fields)} p, ${random.path(fields)} q from past where $condition"
+      // Older releases of Iceberg cannot plan a filter on a field that has been renamed since.
+      def canPlan = Try(spark.sql(query).queryExecution.executedPlan).isSuccess
+      if (format.isDelta || icebergIsAtLeast(12) || canPlan) same(query): Unit
     }
 
     private def schema = spark.table(table).schema
@@ -208,7 +214,7 @@ class HistorySuite extends TableSuite {
     /** `outcome` computes from the table as it is what the statement must leave. */
     private def change(statement: String, outcome: String): Unit = withClue(statement) {
       val expected = own(spark.sql(outcome))
-      if (format.changesNatively) withTakeover(sql(statement)) else mayFallBack(sql(statement))
+      withTakeover(sql(statement))
       assertSame(own(spark.table(table)), expected): Unit
     }
   }

@@ -2,7 +2,7 @@ package io.sluice.it.tables
 
 import java.io.File
 
-import org.apache.iceberg.Files
+import org.apache.iceberg.{Files, Schema}
 import org.apache.iceberg.data.{GenericRecord, Record}
 import org.apache.iceberg.data.orc.GenericOrcWriter
 import org.apache.iceberg.orc.ORC
@@ -51,17 +51,8 @@ class IcebergOrcSuite extends IcebergTables {
   // Iceberg neither writes nor reads these from Spark, but its generic writer makes them.
   if (sparkIsAtLeast("4")) test("a variant") {
     val table = iceberg("v variant", Properties :+ ("format-version" -> 3): _*)
-    val (schema, file) = (load(table).schema, new File(s"${newPath()}.orc"))
-    val writer = ORC
-      .write(Files.localOutput(file))
-      .schema(schema)
-      .createWriterFunc(GenericOrcWriter.buildWriter(_, _))
-      .build[Record]()
-    for (value <- Seq(Variants.of(7), null, Variants.of("text"))) {
-      val variant = Option(value).map(Variant.of(Variants.emptyMetadata, _)).orNull
-      writer.add(GenericRecord.create(schema).copy("v", variant))
-    }
-    writer.close()
+    val file = new File(s"${newPath()}.orc")
+    OrcVariants.write(file, load(table).schema)
     addFile(table, file, 3)
     assert(
       ours(spark.sql(s"select string(v) from $table")).rows == Seq("{'7'}", "{'text'}", "{null}"))
@@ -84,5 +75,21 @@ class IcebergOrcSuite extends IcebergTables {
       sql(s"insert into $table values (date'1000-01-01')")
       leftFor(s"$key is set", spark.table(table))
     }
+  }
+}
+
+/** Apart from the suite, which must load on releases that lack these classes. */
+private object OrcVariants {
+  def write(file: File, schema: Schema): Unit = {
+    val writer = ORC
+      .write(Files.localOutput(file))
+      .schema(schema)
+      .createWriterFunc(GenericOrcWriter.buildWriter(_, _))
+      .build[Record]()
+    for (value <- Seq(Variants.of(7), null, Variants.of("text"))) {
+      val variant = Option(value).map(Variant.of(Variants.emptyMetadata, _)).orNull
+      writer.add(GenericRecord.create(schema).copy("v", variant))
+    }
+    writer.close()
   }
 }

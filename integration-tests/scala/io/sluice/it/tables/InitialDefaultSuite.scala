@@ -9,16 +9,27 @@ import org.apache.iceberg.expressions.Literal
 import org.apache.iceberg.mapping.{MappingUtil, NameMappingParser}
 import org.apache.iceberg.types.Type
 import org.apache.iceberg.types.Types._
+import org.scalatest.{Outcome => TestOutcome}
 
 import io.sluice.it.Outcome
 
 /** Iceberg's `initial-default`. The rows are literal, and the same for every file format. */
 abstract class AnyInitialDefaultSuite extends IcebergTables {
+  override def withFixture(test: NoArgTest): TestOutcome = {
+    assume(icebergIsAtLeast(9), "this Iceberg cannot add a default")
+    super.withFixture(test)
+  }
+
   protected def table(columns: String, rows: String*) = {
     val name = iceberg(columns, "format-version" -> 3, "write.format.default" -> fileFormat)
     if (rows.nonEmpty) sql(s"insert into $name values ${rows.mkString(", ")}")
     name
   }
+
+  /** Iceberg's reader must give the rows too, but it refuses a default in ORC, and misreads some before 1.12. */
+  override protected def expect(query: String, rows: String*): Unit =
+    if (!isOrc && icebergIsAtLeast(12)) super.expect(query, rows: _*)
+    else assert(ours(spark.sql(query)).rows == rows.sorted, query): Unit
 
   protected def addSeven(table: String, parent: String, name: String) =
     load(table).updateSchema().addColumn(parent, name, IntegerType.get, Literal.of(7)).commit()
@@ -163,7 +174,6 @@ abstract class AnyInitialDefaultSuite extends IcebergTables {
   }
 }
 
-/** Iceberg's reader must give the rows too. */
 class InitialDefaultSuite extends AnyInitialDefaultSuite {
   test("with no mapping, a file without ids is bound by position and never by name") {
     val t = table("id int, other int")
@@ -174,12 +184,8 @@ class InitialDefaultSuite extends AnyInitialDefaultSuite {
   }
 }
 
-/** Iceberg's reader refuses a default in ORC. */
 class OrcInitialDefaultSuite extends AnyInitialDefaultSuite {
   override protected def fileFormat = "orc"
-
-  override protected def expect(query: String, rows: String*): Unit =
-    assert(ours(spark.sql(query)).rows == rows.sorted, query)
 
   test("with no mapping, a file without ids is bound by name as in Iceberg, and gets no default") {
     val t = table("id int, s struct<a: int, b: int>")

@@ -2,15 +2,31 @@ package io.sluice.it.tables
 
 import java.util.concurrent.atomic.AtomicInteger
 
+import org.apache.iceberg.IcebergBuild
 import org.apache.spark.sluice.StageCounters
 import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.execution.FileSourceScanExec
 import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
+import org.scalatest.{Args, Status, SucceededStatus}
 
 import io.sluice.it.{Answer, Outcome, SluiceSuite}
 
 /** The oracle is the table format's own reader. */
 abstract class TableSuite extends SluiceSuite {
+
+  /** A run for an older release of only one format leaves out the tests that name only the other. */
+  override protected def runTest(name: String, args: Args): Status = {
+    val named = Seq("delta", "iceberg").filter(s"$suiteName $name".toLowerCase.contains(_))
+    val isWanted =
+      sys.props.get("sluice.onlyFormat").forall(only => named.isEmpty || named.contains(only))
+    if (isWanted) super.runTest(name, args) else SucceededStatus
+  }
+
+  protected def icebergIsAtLeast(minor: Int): Boolean =
+    IcebergBuild.version.split('.')(1).toInt >= minor
+
+  protected def deltaIsAtLeast(major: Int, minor: Int): Boolean =
+    io.delta.VERSION >= s"$major.$minor"
 
   /** Each format, its namespace, and the properties of a table that deletes rows by vectors. */
   protected val formatsWithVectors: Seq[(String, String, Seq[(String, Any)])] = Seq(
@@ -18,12 +34,18 @@ abstract class TableSuite extends SluiceSuite {
       "delta",
       "default",
       Seq("delta.enableDeletionVectors" -> true, "delta.columnMapping.mode" -> "name")),
-    ("iceberg", "ice.db", Seq("format-version" -> 3, "write.delete.mode" -> "merge-on-read")))
+    (
+      "iceberg",
+      "ice.db",
+      Seq(
+        "format-version" -> (if (icebergIsAtLeast(8)) 3 else 2),
+        "write.delete.mode" -> "merge-on-read")))
 
   protected def sql(statements: String*): Unit = statements.foreach(spark.sql(_).collect())
 
   /** `definition` is what follows the name in CREATE TABLE. */
   protected def create(namespace: String, definition: String): String = {
+    assume(icebergIsAtLeast(8) || !definition.contains("'format-version'='3'"))
     val name = s"$namespace.t${TableSuite.tables.incrementAndGet()}"
     sql(s"create table $name $definition")
     name

@@ -24,14 +24,18 @@ public final class Native {
   /** For each join filter, the rows that it has dropped since the last call. */
   public static native void takeJoinDrops(long handle, long[] rows) throws NativeFailure;
 
-  /** {@code file} is a HadoopFile, or null for a local split. */
-  public static native void queueSplit(long handle, byte[] split, Object file) throws NativeFailure;
+  /** {@code file} is a HadoopFile, or null for a local split. {@code keys} is a FileKeys or null. */
+  public static native void queueSplit(long handle, byte[] split, Object file, Object keys)
+      throws NativeFailure;
 
   public static native void openNextSplit(long handle) throws NativeFailure;
 
   /** Applies a deletion vector to the split that has just been opened. */
   public static native void selectRows(long handle, byte[] vector, boolean keepsMarked)
       throws NativeFailure;
+
+  /** After that, deletes the rows in which one of the split's equality keys has any of these values. */
+  public static native void deleteKeys(long handle, int key, byte[] literals) throws NativeFailure;
 
   /** The address of an ArrowArray that is valid until the next call or close, or 0 at the end. */
   public static native long nextBatch(long handle) throws NativeFailure;
@@ -56,7 +60,7 @@ public final class Native {
 
   static native void freeBatch(long batch) throws NativeFailure;
 
-  public static native String inferSchema(long handle, byte[] split, Object file)
+  public static native String inferSchema(long handle, byte[] split, Object file, Object keys)
       throws NativeFailure;
 
   /** One label per line, in the order of {@link #readMetrics}. */

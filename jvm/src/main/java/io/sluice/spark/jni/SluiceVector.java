@@ -37,7 +37,10 @@ public final class SluiceVector extends ColumnVector {
   /** A dictionary's strings are made once per batch if it has this many rows for each of them. */
   private static final int ROWS_PER_SHARED_STRING = 8;
   /** The names of the types that come as views. */
-  private static final Pattern VIEWS = Pattern.compile("binary|string.*|(var)?char.*");
+  private static final Pattern VIEWS =
+      Pattern.compile("binary|string.*|(var)?char.*|geometry.*|geography.*");
+  /** The names of the types that are microseconds and the nanoseconds within each. */
+  private static final Pattern NANOS = Pattern.compile("timestamp_(ltz|ntz)\\(.*");
 
   private final SluiceVector[] children;
   /** For a list of structs, the lists of each field. They share its offsets and its children. */
@@ -120,6 +123,8 @@ public final class SluiceVector extends ColumnVector {
       return new DataType[] {((MapType) type).keyType(), ((MapType) type).valueType()};
     } else if (type.typeName().equals("variant")) {
       return new DataType[] {DataTypes.BinaryType, DataTypes.BinaryType};
+    } else if (NANOS.matcher(type.typeName()).matches()) {
+      return new DataType[] {DataTypes.LongType, DataTypes.ShortType};
     }
     return new DataType[0];
   }

@@ -20,4 +20,8 @@ private[spark] object Json {
   def text(value: Any): String = mapper.writeValueAsString(value)
 
   def parse(text: String): JsonNode = mapper.readTree(text)
+
+  /** From an array of numbers. It is null for null. */
+  def byteArray(array: JsonNode): Array[Byte] =
+    if (array.isNull) null else Array.tabulate(array.size)(array.get(_).asInt.toByte)
 }

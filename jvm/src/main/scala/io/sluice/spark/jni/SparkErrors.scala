@@ -2,6 +2,11 @@ package io.sluice.spark.jni
 
 import java.io.{FileNotFoundException, IOException}
 
+import scala.collection.JavaConverters._
+import scala.util.Try
+
+import com.fasterxml.jackson.databind.JsonNode
+import org.apache.parquet.crypto.{ParquetCryptoRuntimeException, TagVerificationException}
 import org.apache.spark.sql.execution.datasources.{
   DataSourceUtils,
   SchemaColumnConvertNotSupportedException
@@ -24,6 +29,9 @@ private[spark] object SparkErrors {
     error.get("kind").asText match {
       case "missing" => new FileNotFoundException(message)
       case "corrupt" => new IOException(message)
+      case "tampered" => tampered(message)
+      case "crypto" => new ParquetCryptoRuntimeException(message)
+      case "geometry" => geometryError(error.get("detail")).getOrElse(new RuntimeException(message))
       case "incompatible" => new RuntimeException(message)
       case "overflow" => new ArithmeticException(message)
       case "sumOverflow" => new SumOverflow(error.get("detail").asInt)
@@ -34,6 +42,14 @@ private[spark] object SparkErrors {
           detail("requested"))
       case "timestampKind" => SparkInternals.otherTimestampKind(detail("as_ntz").toBoolean)
       case "variantAsStruct" => SparkInternals.invalidReadType(s"Invalid Spark read type: $message")
+      case "variant" =>
+        val parameters = error.get("detail").fieldNames.asScala.filter(_ != "condition")
+        SparkInternals.runtimeError(
+          detail("condition"),
+          parameters.map(name => name -> detail(name)).toMap,
+          new RuntimeException(message))
+      case "variantCast" =>
+        Variants.castError(error.get("detail")).getOrElse(new RuntimeException(message))
       case "ambiguousName" => SparkInternals.ambiguousName(detail("name"), detail("matches"))
       case "ambiguousId" => SparkInternals.ambiguousId(detail("id").toInt, detail("matches"))
       case "ancientValue" => DataSourceUtils.newRebaseExceptionInRead(detail("format"))
@@ -48,6 +64,22 @@ private[spark] object SparkErrors {
       case "killed" => new InterruptedException(message)
       case _ => new SluiceException("SLUICE_INTERNAL_ERROR", message)
     }
+  }
+
+  /** Its constructor is private to parquet-java. */
+  private def tampered(message: String): Throwable = {
+    val constructor = classOf[TagVerificationException].getDeclaredConstructor(classOf[String])
+    constructor.setAccessible(true)
+    constructor.newInstance(message)
+  }
+
+  /** By reflection, because older Sparks lack the parser. */
+  private def geometryError(fault: JsonNode): Option[Throwable] = {
+    val parse = if (fault.get("is_geography").asBoolean) "stGeogFromWKB" else "stGeomFromWKB"
+    val parser = Class
+      .forName("org.apache.spark.sql.catalyst.util.STUtils")
+      .getMethod(parse, classOf[Array[Byte]])
+    Try(parser.invoke(null, Json.byteArray(fault.get("wkb")))).failed.toOption.map(_.getCause)
   }
 }
 

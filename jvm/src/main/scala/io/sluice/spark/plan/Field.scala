@@ -31,11 +31,12 @@ private[spark] final case class Field(
 private[spark] object Field {
 
   /** Of the metadata it takes only what Spark's own readers act on. It may fail as unsupported. */
-  def of(field: StructField): Field = {
-    if (field.metadata.contains("__VARIANT_METADATA_KEY"))
-      throw new SluiceUnsupportedException("fields pushed down into a variant are not native")
-    Field(field.name, FieldType.of(field.dataType), field.nullable, id(field))
-  }
+  def of(field: StructField): Field = Field(
+    field.name,
+    FieldType.of(field.dataType),
+    field.nullable,
+    id(field),
+    Extractions.of(field).getOrElse(Origin.Stored()))
 
   /** By its name and type alone, at every depth. */
   def plain(field: StructField): Field =
@@ -93,6 +94,11 @@ private[spark] sealed trait Origin {
       case Origin.Constant(value) => Json.obj("constant" -> encode(value))
       case Origin.RowIndex => "rowIndex"
       case Origin.FileMetadata => "fileMetadata"
+      case Origin.Extracted(path, failsOnError, field) =>
+        Json.obj(
+          "extracted" -> Json.obj("path" -> path, "failsOnError" -> failsOnError, "field" -> field))
+      case Origin.Inherited(addsPosition) =>
+        Json.obj("inherited" -> Json.obj("addsPosition" -> addsPosition))
     }
   }
 }
@@ -113,6 +119,17 @@ private[spark] object Origin {
 
   /** Spark's `_metadata`. */
   case object FileMetadata extends Origin
+
+  /**
+   * A part of the variant that is stored in the place of the struct around it.
+   *
+   * @param path of keys and indexes
+   * @param field in Spark's JSON, as the only one of a struct
+   */
+  final case class Extracted(path: Seq[Any], failsOnError: Boolean, field: String) extends Origin
+
+  /** Iceberg's row lineage. A NULL stands for the split's constant, to which a row's id adds its position. */
+  final case class Inherited(addsPosition: Boolean) extends Origin
 }
 
 /** Why a field is read. */

@@ -43,6 +43,10 @@ private[plan] final class Kernels(parameter: Expression => Option[Int]) {
       applied(
         "case",
         branches.flatMap { case (condition, value) => Seq(condition, value) } :+ last: _*)
+    // A strict cast of a variant, in the form that `VariantFields` gives it.
+    case Coalesce(Seq(lenient, strict)) if strict.prettyName == "variant_get" =>
+      for (value <- encode(lenient); part <- Tests.column(strict.children.head))
+        yield call("coalesce", value, call("declined", part, constant(null, strict.dataType)))
     case Coalesce(values) => applied("coalesce", values: _*)
     case In(tested, list) if list.exists(isNull) => orNull(In(tested, list.filterNot(isNull)))
     case InSet(tested, values) if values.contains(null) => orNull(InSet(tested, values - null))

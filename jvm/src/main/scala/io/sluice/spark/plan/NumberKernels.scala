@@ -16,14 +16,14 @@ private[plan] final class NumberKernels(operand: Expression => Option[Any]) {
   import NumberKernels._
 
   def encode(expression: Expression): Option[Any] = (expression, expression.dataType) match {
+    case (cast: Cast, integral) if wraps(cast) => operand(cast.child).map(wrapped(integral, _))
     case (cast: Cast, to) => converted(cast.child, to)
     case (UnscaledValue(decimal), _) => operand(decimal)
     case (floor: Floor, LongType) => rounded("floor", floor.child)
     case (ceil: Ceil, LongType) => rounded("ceil", ceil.child)
     case (arithmetic: BinaryArithmetic, FloatType | DoubleType) => ofDoubles(arithmetic)
     case (arithmetic: BinaryArithmetic, integral) if wraps(arithmetic) =>
-      ofExact(arithmetic, MostDigits, 0).map(
-        call(Json.obj("wrapped" -> 8 * integral.defaultSize), _))
+      ofExact(arithmetic, MostDigits, 0).map(wrapped(integral, _))
     case (arithmetic: BinaryArithmetic, Exact(most, scale)) => ofExact(arithmetic, most, scale)
     case (minus: UnaryMinus, FloatType | DoubleType) =>
       operand(minus.child).map(
@@ -152,6 +152,15 @@ private[plan] object NumberKernels {
       }
     }.exists(_ != null)
   }
+
+  private def wraps(cast: Cast) = {
+    val types = Seq[DataType](ByteType, ShortType, IntegerType, LongType)
+    val (from, to) = (types.indexOf(cast.child.dataType), types.indexOf(cast.dataType))
+    0 <= to && to < from && cast.evalMode == EvalMode.LEGACY
+  }
+
+  private def wrapped(integral: DataType, value: Any) =
+    call(Json.obj("wrapped" -> 8 * integral.defaultSize), value)
 
   private def takesZeroDivisor(arithmetic: BinaryArithmetic) = arithmetic match {
     case _: DivModLike | _: Pmod if !arithmetic.right.isInstanceOf[Literal] =>

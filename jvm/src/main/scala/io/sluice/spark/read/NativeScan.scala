@@ -8,7 +8,7 @@ import org.apache.spark.sql.types.DataType
 
 import io.sluice.spark.jni.{Json, Library, Native}
 import io.sluice.spark.plan.JoinFilter
-import io.sluice.spark.storage.{DeletionVector, NativeSplit, Storage}
+import io.sluice.spark.storage.{Deletions, NativeSplit, Storage}
 
 /** Reads a queue of splits. */
 private[spark] final class NativeScan(request: Array[Byte], types: Seq[DataType] = Nil)
@@ -16,7 +16,7 @@ private[spark] final class NativeScan(request: Array[Byte], types: Seq[DataType]
   private val reservation = OffHeapReservation.ofTask()
 
   /** One for each split in the native queue. */
-  private val deletions = mutable.Queue.empty[Option[() => DeletionVector]]
+  private val deletions = mutable.Queue.empty[Option[() => Deletions]]
 
   /** One for each join filter that the native scan has taken. */
   private val joinDrops = mutable.Buffer.empty[SQLMetric]
@@ -36,14 +36,17 @@ private[spark] final class NativeScan(request: Array[Byte], types: Seq[DataType]
   }
 
   def queueSplit(split: NativeSplit): Unit = {
-    call(Native.queueSplit(_, split.json, split.hadoop.orNull))
+    call(Native.queueSplit(_, split.json, split.hadoop.orNull, split.keys.orNull))
     deletions.enqueue(split.deletions)
   }
 
   def openNextSplit(): Unit = {
     val load = deletions.dequeue()
     call(Native.openNextSplit)
-    load.map(_()).foreach(vector => call(Native.selectRows(_, vector.bytes, vector.keepsMarked)))
+    load.map(_()).foreach { deleted =>
+      call(Native.selectRows(_, deleted.vector, deleted.keepsMarked))
+      deleted.keys.foreach { case (key, values) => call(Native.deleteKeys(_, key, values)) }
+    }
   }
 
   /** With an aggregate, the batch has only the rows that it has declined. */
@@ -53,7 +56,7 @@ private[spark] final class NativeScan(request: Array[Byte], types: Seq[DataType]
   }
 
   def inferSchema(split: NativeSplit): String = call(
-    Native.inferSchema(_, split.json, split.hadoop.orNull))
+    Native.inferSchema(_, split.json, split.hadoop.orNull, split.keys.orNull))
 
   override def close(): Unit = synchronized {
     super.close()

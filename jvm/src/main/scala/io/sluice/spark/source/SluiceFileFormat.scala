@@ -12,6 +12,7 @@ import org.apache.spark.sql.sources.Filter
 import org.apache.spark.sql.types.{StructField, StructType}
 
 import io.sluice.spark.formats.{FormatReader, ReadContext, ReplacedFormat}
+import io.sluice.spark.formats.parquet.WideTimestamps
 import io.sluice.spark.plan.{Expr, Pushdown, Rows, ScanPlan, ScanSchema, SplitFilter}
 import io.sluice.spark.read.FileReader
 
@@ -73,7 +74,7 @@ final class SluiceFileFormat private[spark] (
       job: Job,
       options: Map[String, String],
       dataSchema: StructType): OutputWriterFactory =
-    replacedFor(options).format.prepareWrite(session, job, options, dataSchema)
+    WideTimestamps.prepareWrite(replacedFor(options).format, session, job, options, dataSchema)
 
   override def supportBatch(session: SparkSession, schema: StructType): Boolean =
     replaced.format.supportBatch(session, schema)

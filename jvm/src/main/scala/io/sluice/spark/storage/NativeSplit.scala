@@ -5,19 +5,29 @@ import org.apache.spark.sql.execution.datasources.PartitionedFile
 
 import io.sluice.spark.jni.Json
 
-/** A magic number and a portable Roaring bitmap of positions in a file, or no bytes for none. */
-private[spark] final case class DeletionVector(bytes: Array[Byte], keepsMarked: Boolean)
+/**
+ * The rows that a table has deleted from a file.
+ *
+ * @param vector a magic number and a portable Roaring bitmap of positions, or no bytes for none
+ * @param keys the position of one of the split's equality keys, and some values of it in JSON
+ */
+private[spark] final case class Deletions(
+    vector: Array[Byte],
+    keepsMarked: Boolean = false,
+    keys: Iterator[(Int, Array[Byte])] = Iterator.empty)
 
 /**
  * The native library's `Split`.
  *
  * @param hadoop absent for a local file
  * @param deletions loaded only in the split's turn
+ * @param keys present if the user has named a key factory
  */
 private[spark] final case class NativeSplit(
     members: Map[String, Any],
     hadoop: Option[HadoopFile],
-    deletions: Option[() => DeletionVector] = None) {
+    deletions: Option[() => Deletions] = None,
+    keys: Option[FileKeys] = None) {
 
   def including(more: Option[(String, Any)]): NativeSplit = copy(members = members ++ more)
 

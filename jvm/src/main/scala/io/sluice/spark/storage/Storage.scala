@@ -21,6 +21,7 @@ private[spark] final class Storage private (
     local: Route,
     choice: Route.Choice,
     skipsCorruptFiles: Boolean,
+    hasKeyFactory: Boolean,
     hadoopConf: Broadcast[PackedConfiguration])
     extends FileAccess {
 
@@ -30,7 +31,7 @@ private[spark] final class Storage private (
     val routes = mutable.Map.empty[(String, String), (FileSystem, Route)]
     file => {
       val path = file.toPath
-      local match {
+      val split = local match {
         case Route.Local(verifies) if file.filePath.urlEncoded.startsWith("file:") =>
           NativeSplit.local(file, path, verifies)
         case _ =>
@@ -38,6 +39,7 @@ private[spark] final class Storage private (
             routes.getOrElseUpdate((path.toUri.getScheme, path.toUri.getAuthority), connect(path))
           NativeSplit.onRoute(file, path, fileSystem, route, skipsCorruptFiles)
       }
+      if (hasKeyFactory) split.copy(keys = Some(new FileKeys(configuration, path))) else split
     }
   }
 
@@ -58,7 +60,12 @@ private[spark] object Storage {
     val choice = Route.choice(session.sessionState.conf)
     val shared = new CompactConfiguration(hadoopConf).packed
     val local = Route.of(new Path("file:///"), hadoopConf, choice)
-    new Storage(local, choice, skipsCorruptFiles, session.sparkContext.broadcast(shared))
+    new Storage(
+      local,
+      choice,
+      skipsCorruptFiles,
+      FileKeys.hasFactory(hadoopConf),
+      session.sparkContext.broadcast(shared))
   }
 
   /**

@@ -2,10 +2,9 @@ package io.sluice.spark.takeover
 
 import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.execution.{FileSourceScanExec, SparkPlan}
-import org.apache.spark.sql.execution.datasources.FileFormat
 
 import io.sluice.spark.formats.{FormatReader, ReadContext}
-import io.sluice.spark.formats.delta.DeltaFormat
+import io.sluice.spark.formats.delta.DeltaLibrary
 import io.sluice.spark.plan.ScanSchema
 import io.sluice.spark.source.{Decision, FileFormats, SluiceFileFormat}
 
@@ -15,14 +14,10 @@ private[spark] object FileTakeover {
   /** Spark's Parquet format equals any subclass, so what tells scans apart must be an option. */
   private val DecisionOption = "sluice.decision"
 
-  /** By name, because Delta may be absent. */
-  def isDelta(format: FileFormat): Boolean =
-    format.getClass.getName == "org.apache.spark.sql.delta.DeltaParquetFileFormat"
-
   def isUndecided(scan: FileSourceScanExec): Boolean = scan.relation.fileFormat match {
     case ours: SluiceFileFormat => ours.decision.isEmpty
     case other =>
-      (FileFormats.of(scan.relation).nonEmpty || isDelta(other)) &&
+      (FileFormats.of(scan.relation).nonEmpty || DeltaLibrary.isDelta(other)) &&
       Takeover.wants(scan.relation.options)
   }
 
@@ -30,7 +25,8 @@ private[spark] object FileTakeover {
       scan: FileSourceScanExec,
       above: FilterAbove): (SparkPlan, Seq[Expression]) = {
     val relation = scan.relation
-    val replaced = FileFormats.of(relation).getOrElse(DeltaFormat(scan))
+    val replaced =
+      FileFormats.of(relation).getOrElse(DeltaLibrary.of(relation.fileFormat).replacedFormat(scan))
     val context = ReadContext(relation.sparkSession, relation.options, relation.location.rootPaths)
     val schema =
       ScanSchema(relation.dataSchema, scan.requiredSchema, partitions = relation.partitionSchema)

@@ -27,6 +27,7 @@ object Takeover extends Rule[SparkPlan] {
 
   /** One hook runs without AQE, and the other early enough for EXPLAIN to show it with AQE. */
   def inject(extensions: SparkSessionExtensions): Unit = {
+    extensions.injectPreCBORule(_ => VariantFields)
     extensions.injectQueryStagePrepRule(_ => this)
     extensions.injectColumnar(_ =>
       new ColumnarRule {
@@ -36,7 +37,8 @@ object Takeover extends Rule[SparkPlan] {
   }
 
   private object AfterTransitions extends Rule[SparkPlan] {
-    override def apply(plan: SparkPlan): SparkPlan = AboveScan(UnsafeRows(Fields(plan)))
+    override def apply(plan: SparkPlan): SparkPlan = AboveScan(
+      UnsafeRows(Fields(MicroBatches(plan))))
   }
 
   override def apply(plan: SparkPlan): SparkPlan = {
@@ -74,7 +76,7 @@ object Takeover extends Rule[SparkPlan] {
     def unapply(plan: SparkPlan): Option[Decide] = plan match {
       case scan: FileSourceScanExec if FileTakeover.isUndecided(scan) =>
         Some(FileTakeover.decide(scan, _))
-      case scan: BatchScanExec if IcebergTakeover.isUndecided(scan) =>
+      case scan: BatchScanExec if IcebergTakeover.isUndecided(scan.scan) =>
         Some(IcebergTakeover.decide(scan, _))
       // Spark assembles `_metadata` between a scan and its Filter, as for each deletion vector.
       case project @ ProjectExec(columns, scan: FileSourceScanExec)

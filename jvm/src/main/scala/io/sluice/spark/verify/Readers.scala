@@ -21,9 +21,10 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap
 
 import io.sluice.spark.ScanLeftToSpark
 import io.sluice.spark.formats.ReplacedFormat
+import io.sluice.spark.formats.delta.DeltaLibrary
 import io.sluice.spark.plan.FallbackListener
 import io.sluice.spark.source.{FileFormats, SluiceFileFormat, SluiceTable}
-import io.sluice.spark.takeover.{FileTakeover, IcebergTakeover, Takeover}
+import io.sluice.spark.takeover.{IcebergTakeover, Takeover}
 
 /**
  * One plan with each reader in its scans. Each scan gets a new option, without which Spark would take
@@ -128,7 +129,7 @@ private object Readers {
 
   object Delta {
     def unapply(scan: LogicalRelation): Option[HadoopFsRelation] = Some(scan.relation).collect {
-      case files: HadoopFsRelation if FileTakeover.isDelta(files.fileFormat) => files
+      case files: HadoopFsRelation if DeltaLibrary.isDelta(files.fileFormat) => files
     }
   }
 

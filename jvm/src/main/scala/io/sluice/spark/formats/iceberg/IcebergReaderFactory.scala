@@ -21,15 +21,9 @@ private final class IcebergReaderFactory(
   override protected def isThrownAsIs(failure: Throwable): Boolean = true
 
   override protected def taskReader(input: InputPartition): TaskReader = {
-    val partition = new Reflection.Partition(input)
-    val icebergs = new SparkReader(
-      plan,
-      file => partition.rows(IcebergFiles.task(file)),
-      isVectorized = false,
-      batchRows)
-    new TaskReader(
-      SplitReaders(plan, new IcebergFiles(partition, choice), fallback, icebergs),
-      partition.tasks.map(IcebergFiles.asSparks))
+    val files = IcebergLibrary.of(input).files(input, choice)
+    val icebergs = new SparkReader(plan, files.rows, isVectorized = false, batchRows)
+    new TaskReader(SplitReaders(plan, files, fallback, icebergs), files.splits)
   }
 
   /** With the two that Iceberg's own reader reports. */

@@ -42,8 +42,10 @@ private[spark] final class NativeIcebergScan(
     extends IcebergScan(planned) {
   def withPlan(other: ScanPlan): Scan = new NativeIcebergScan(planned, other, readers)
 
+  def readerFactory: PartitionReaderFactory = readers(plan)
+
   override def description(): String = s"Sluice${plan.reducing}. ${planned.description()}"
-  override def toBatch: Batch = NativeBatch(planned.toBatch, plan.identity)(readers(plan))
+  override def toBatch: Batch = NativeBatch(planned.toBatch, plan.identity)(readerFactory)
   override def columnarSupportMode(): Scan.ColumnarSupportMode = Scan.ColumnarSupportMode.SUPPORTED
   override def supportedCustomMetrics(): Array[CustomMetric] =
     planned.supportedCustomMetrics() ++ ScanMetrics.custom(plan)

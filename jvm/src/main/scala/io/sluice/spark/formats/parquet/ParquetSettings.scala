@@ -2,7 +2,10 @@ package io.sluice.spark.formats.parquet
 
 import java.util.Locale
 
+import scala.util.Try
+
 import org.apache.spark.sql.execution.datasources.parquet.ParquetOptions
+import org.apache.spark.sql.internal.SQLConf
 
 import io.sluice.spark.formats.ReadContext
 import io.sluice.spark.jni.Json
@@ -43,6 +46,7 @@ private[parquet] object ParquetSettings {
         "inferTimestampNtz" -> conf.parquetInferTimestampNTZEnabled,
         "nanosAsLong" -> conf.legacyParquetNanosAsLong,
         "ignoreVariantAnnotation" -> flag("spark.sql.parquet.ignoreVariantAnnotation"),
+        "readsShreddedVariants" -> readsShreddedVariants(conf),
         "pushdown" -> Json.obj(
           "dates" -> conf.parquetFilterPushDownDate,
           "timestamps" -> conf.parquetFilterPushDownTimestamp,
@@ -61,6 +65,11 @@ private[parquet] object ParquetSettings {
       skipsBy,
       conf.parquetAggregatePushDown)
   }
+
+  /** Without a default of ours, so that it takes that of the running Spark. */
+  private def readsShreddedVariants(conf: SQLConf): Boolean =
+    Try(conf.getConfString("spark.sql.variant.allowReadingShredded").trim.toBoolean)
+      .getOrElse(false)
 
   private def rebaseMode(configured: Any): String = {
     val mode = configured.toString.toUpperCase(Locale.ROOT)

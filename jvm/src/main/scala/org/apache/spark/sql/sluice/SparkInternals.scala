@@ -3,7 +3,7 @@ package org.apache.spark.sql.sluice
 import scala.util.Try
 
 import org.apache.hadoop.fs.Path
-import org.apache.spark.TaskContext
+import org.apache.spark.{SparkRuntimeException, TaskContext}
 import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.errors.QueryExecutionErrors
 import org.apache.spark.sql.execution.datasources.DataSourceStrategy
@@ -25,6 +25,12 @@ object SparkInternals {
 
   def invalidReadType(message: String): Throwable =
     Try(ParquetSchemaConverter.checkConversionRequirement(false, message)).failed.get
+
+  def runtimeError(
+      condition: String,
+      parameters: Map[String, String],
+      cause: Throwable): Throwable =
+    new SparkRuntimeException(condition, parameters, cause)
 
   def cannotReadFooter(file: Path, cause: Exception): Throwable =
     QueryExecutionErrors.cannotReadFooterForFileError(file, cause)

@@ -1,4 +1,4 @@
-package io.sluice.spark.formats.iceberg
+package io.sluice.spark.formats.iceberg.linked
 
 import scala.collection.JavaConverters._
 
@@ -8,36 +8,41 @@ import org.apache.iceberg.hadoop.HadoopInputFile
 import org.apache.iceberg.mapping.NameMappingParser
 import org.apache.iceberg.spark.{SparkReadOptions, SparkSQLProperties}
 import org.apache.spark.sql.catalyst.expressions.Attribute
-import org.apache.spark.sql.connector.read.Scan
+import org.apache.spark.sql.connector.read.{InputPartition, Scan}
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.StructType
 
 import _root_.io.sluice.spark.SluiceUnsupportedException
+import _root_.io.sluice.spark.formats.Releases
+import _root_.io.sluice.spark.formats.iceberg.{
+  IcebergReader,
+  IcebergReaderFactory,
+  NativeIcebergScan
+}
 import _root_.io.sluice.spark.formats.orc.OrcSettings
 import _root_.io.sluice.spark.plan._
 import _root_.io.sluice.spark.storage.Route
 
-/** Iceberg's reader, for a scan that Iceberg has planned. In an unknown release it fails as unsupported. */
-private[spark] final class IcebergReader(
+/** Judges whether a scan that Iceberg has planned can be native. */
+private final class PlannedScan(
     planned: Scan,
     options: Map[String, String],
-    override val fallback: Fallback)
-    extends ReplacedReader {
-  import IcebergReader._
+    override val fallback: Fallback,
+    microBatch: Option[Seq[InputPartition]])
+    extends IcebergReader {
+  import PlannedScan._
 
-  if (!IcebergBuild.version.startsWith(s"$KnownLine."))
-    refuse(s"Iceberg ${IcebergBuild.version} is not $KnownLine")
+  /** Iceberg 1.7 opens tables of version 3, but its reader lacks their defaults and vectors. */
+  private val newestFormat = if (Releases.Iceberg.lineOf(IcebergBuild.version) == "1.7") 2 else 3
 
   override val conf: SQLConf = SQLConf.get
 
   private val scan = new Reflection.Scan(planned)
   private val batchRows = conf.parquetVectorizedReaderBatchSize
 
-  /** Its rows come from manifests, which are not ours to read. */
-  def isOfMetadataTable: Boolean = scan.table.isInstanceOf[BaseMetadataTable]
+  override def isOfMetadataTable: Boolean = scan.table.isInstanceOf[BaseMetadataTable]
 
-  /** Those of the scan's output that are no metadata columns. */
-  def stored(output: Seq[Attribute]): Seq[Attribute] =
+  override def stored(output: Seq[Attribute]): Seq[Attribute] =
     output.zip(scan.projection.columns.asScala).collect {
       case (column, field) if !MetadataColumns.metadataFieldIds.contains(field.fieldId) => column
     }
@@ -57,7 +62,7 @@ private[spark] final class IcebergReader(
     new Settings(conf, batchRows, _ => pushesDown, aggregatesStatistics = false)
   }
 
-  def nativeScan(plan: ScanPlan): Scan = new NativeIcebergScan(
+  override def nativeScan(plan: ScanPlan): NativeIcebergScan = new NativeIcebergScan(
     planned,
     plan,
     new IcebergReaderFactory(_, fallback, Route.choice(conf), batchRows))
@@ -76,11 +81,19 @@ private[spark] final class IcebergReader(
 
   /** Of the scan's files. It fails as unsupported unless all of them are native. */
   private lazy val formats: Set[FileFormat] = {
-    val version = TableUtil.formatVersion(scan.table)
-    if (version > NewestFormat) refuse(s"Iceberg's format version $version is unknown")
+    val version = scan.table match {
+      case table: HasTableOperations => table.operations.current.formatVersion
+      case _ => refuse("the table does not tell its format version")
+    }
+    if (version > newestFormat) refuse(s"Iceberg's format version $version is unknown")
     if (!scan.table.encryption.isInstanceOf[PlaintextEncryptionManager])
       refuse("the table is encrypted")
-    val files = scan.tasks.map(checkedFile).toVector
+    val tasks = microBatch
+      .fold(scan.tasks)(_.iterator.flatMap(new Reflection.Partition(_).tasks))
+      .map(checked)
+      .toVector
+    tasks.flatMap(EqualityKey.idsIn).distinct.foreach(new EqualityKey(scan.table, _))
+    val files = tasks.map(_.file)
     // Iceberg gives ORC's library the configuration with which it opens a file.
     files.find(_.format == FileFormat.ORC).map(scan.table.io.newInputFile(_: DataFile)).foreach {
       case hadoop: HadoopInputFile => OrcSettings.checkForIceberg(hadoop.getConf)
@@ -90,18 +103,16 @@ private[spark] final class IcebergReader(
   }
 }
 
-private object IcebergReader {
-  private val KnownLine = "1.12"
-  private val NewestFormat = 3
+private object PlannedScan {
+
   private val NativeFormats = Set(FileFormat.PARQUET, FileFormat.ORC)
 
-  private def checkedFile(task: ScanTask): DataFile = task match {
+  private def checked(task: ScanTask): FileScanTask = task match {
     case task: FileScanTask if !task.isDataTask =>
       if (!NativeFormats(task.file.format)) refuse(s"${task.file.format} files are not native")
       if (task.file.keyMetadata != null) refuse("the table is encrypted")
-      if (task.deletes.asScala.exists(_.content != FileContent.POSITION_DELETES))
-        refuse("equality deletes are not native")
-      task.file
+
+      task
     case _ => refuse("it is not a scan of data files")
   }
 

@@ -1,40 +1,50 @@
-package io.sluice.spark.formats.iceberg
+package io.sluice.spark.formats.iceberg.linked
 
 import java.nio.ByteBuffer
-import java.util.function.Supplier
 
 import scala.collection.JavaConverters._
 import scala.collection.mutable
 
-import org.apache.iceberg.{DeleteFile, FileScanTask, MetadataColumns, Partitioning}
-import org.apache.iceberg.data.BaseDeleteLoader
+import org.apache.iceberg.{FileScanTask, MetadataColumns, Partitioning, Schema}
 import org.apache.iceberg.hadoop.HadoopInputFile
 import org.apache.iceberg.io.InputFile
-import org.apache.iceberg.spark.{SparkExecutorCache, SparkSchemaUtil, SparkUtil}
-import org.apache.iceberg.util.{ByteBuffers, PartitionUtil}
+import org.apache.iceberg.spark.SparkSchemaUtil
+import org.apache.iceberg.util.PartitionUtil
 import org.apache.spark.paths.SparkPath
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.execution.datasources.PartitionedFile
 import org.apache.spark.sql.types.DataType
 
+import io.sluice.spark.formats.iceberg.IcebergFiles
 import io.sluice.spark.plan.Literals
 import io.sluice.spark.storage._
 
 /** Describes the splits of one of Iceberg's partitions: their place, constants and deleted rows. */
-private final class IcebergFiles(partition: Reflection.Partition, choice: Route.Choice)
-    extends FileAccess {
+private final class PartitionFiles(partition: Reflection.Partition, choice: Route.Choice)
+    extends IcebergFiles {
   private lazy val partitionType =
     Option(partition.projection.findField(MetadataColumns.PARTITION_COLUMN_ID))
       .map(_ => Partitioning.partitionType(partition.table))
 
-  private lazy val sparkTypes = mutable.Map.empty[Integer, Option[DataType]]
+  private val sparkTypes = mutable.Map.empty[Integer, Option[DataType]]
+  private val equalityKeys = mutable.Map.empty[Set[Integer], EqualityKey]
+
+  override def splits: Vector[PartitionedFile] = partition.tasks.map(PartitionFiles.asSparks)
+
+  override def rows(split: PartitionedFile): Iterator[InternalRow] =
+    partition.rows(PartitionFiles.task(split))
 
   override def forTask(): PartitionedFile => NativeSplit = { file =>
-    val task = IcebergFiles.task(file)
+    val task = PartitionFiles.task(file)
+    val keys = EqualityKey
+      .idsIn(task)
+      .map(ids => ids -> equalityKeys.getOrElseUpdate(ids, new EqualityKey(partition.table, ids)))
+    val deletions = () => new DeleteLoader(partition).load(task, keys)
     place(file, partition.io.newInputFile(task.file))
       .including(Some("format" -> task.file.format.name))
-      .including(Some("constants" -> constants(task)))
-      .copy(deletions = if (task.deletes.isEmpty) None else Some(() => deletions(task)))
+      .including(Some("constants" -> constants(task, keys.map(_._2))))
+      .including(Some("equalityKeys" -> keys.map(_._2.fields.map(_.encoded))))
+      .copy(deletions = if (task.deletes.isEmpty) None else Some(deletions))
   }
 
   /** Whatever the table's FileIO, a file that it opens with Hadoop's stock class is Hadoop's. */
@@ -51,30 +61,26 @@ private final class IcebergFiles(partition: Reflection.Partition, choice: Route.
   }
 
   /** Identity partition values and metadata columns, by field id. */
-  private def constants(task: FileScanTask): Map[String, Any] = {
-    val all =
-      PartitionUtil.constantsMap(task, partitionType.orNull, SparkUtil.internalToSpark(_, _))
-    all.asScala.toMap[Integer, Any].flatMap { case (id, value) =>
-      sparkTypes.getOrElseUpdate(id, sparkType(id)).map(id.toString -> Literals.encode(value, _))
+  private def constants(task: FileScanTask, keys: Seq[EqualityKey]): Map[String, Any] = {
+    val all = PartitionUtil
+      .constantsMap(task, partitionType.orNull, IcebergValues.toSpark(_, _))
+      .asScala
+      .toMap[Integer, Any]
+    // A file without a first row id has no lineage at all.
+    val hasLineage = all.get(IcebergFields.RowId).exists(_ != null)
+    (if (hasLineage) all else all - IcebergFields.LastUpdated).flatMap { case (id, value) =>
+      sparkTypes
+        .getOrElseUpdate(id, sparkType(partition.projection, id))
+        .orElse(keys.flatMap(key => sparkType(key.schema, id)).headOption)
+        .map(id.toString -> Literals.encode(value, _))
     }
   }
 
-  private def sparkType(id: Integer) =
-    Option(partition.projection.findField(id)).map(field => SparkSchemaUtil.convert(field.`type`))
-
-  /** Iceberg's loader gives one bitmap for files of positions and for a vector alike. */
-  private def deletions(task: FileScanTask): DeletionVector = {
-    val positions =
-      new DeleteLoader(partition).loadPositionDeletes(task.deletes, task.file.location)
-    val framed =
-      if (positions.isEmpty) Array.emptyByteArray
-      else ByteBuffers.toByteArray(positions.serialize())
-    // A length comes before the vector, and a checksum after it.
-    DeletionVector(framed.slice(4, framed.length - 4), keepsMarked = false)
-  }
+  private def sparkType(schema: Schema, id: Integer) =
+    Option(schema.findField(id)).map(field => SparkSchemaUtil.convert(field.`type`))
 }
 
-private object IcebergFiles {
+private object PartitionFiles {
   private val Key = "sluice.icebergTask"
 
   def asSparks(task: FileScanTask): PartitionedFile = PartitionedFile(
@@ -87,18 +93,6 @@ private object IcebergFiles {
 
   def task(file: PartitionedFile): FileScanTask =
     file.otherConstantMetadataColumnValues(Key).asInstanceOf[FileScanTask]
-}
-
-/** One file of positions can serve many splits, so it goes through Iceberg's cache as usual. */
-private final class DeleteLoader(partition: Reflection.Partition)
-    extends BaseDeleteLoader((deletes: DeleteFile) => partition.io.newInputFile(deletes)) {
-  private val cache =
-    if (partition.cachesDeletes) Option(SparkExecutorCache.getOrCreate()) else None
-
-  override protected def canCache(size: Long): Boolean = cache.exists(size < _.maxEntrySize)
-
-  override protected def getOrLoad[V](key: String, load: Supplier[V], size: Long): V =
-    cache.fold(load.get())(_.getOrLoad(partition.table.name, key, load, size))
 }
 
 private final class InputFileRanges(file: InputFile) extends RangeSource {

@@ -1,4 +1,4 @@
-package io.sluice.spark.formats.delta
+package io.sluice.spark.formats.delta.linked
 
 import org.apache.spark.sql.catalyst.expressions.{Attribute, EqualTo, Literal}
 import org.apache.spark.sql.delta.DeltaParquetFileFormat
@@ -10,7 +10,8 @@ import org.apache.spark.sql.execution.FileSourceScanExec
 import org.apache.spark.sql.types._
 
 import io.sluice.spark.SluiceUnsupportedException
-import io.sluice.spark.formats.ReplacedFormat
+import io.sluice.spark.formats.{Releases, ReplacedFormat}
+import io.sluice.spark.formats.delta.WithDeletionVectors
 import io.sluice.spark.formats.parquet.ParquetFormat
 import io.sluice.spark.plan.{Field, FieldType, Origin}
 import io.sluice.spark.storage.{FileAccess, Storage}
@@ -26,6 +27,7 @@ private final class DeltaFormat(
     extends ParquetFormat(delta) {
 
   override def fields(required: StructType): Seq[Field] = {
+    Releases.Delta.lineOf(io.delta.VERSION)
     fallbackReason.foreach(reason => throw new SluiceUnsupportedException(reason))
     DeltaFormat.withLogicalNames(super.fields(required), required).map { field =>
       if (field.name != IS_ROW_DELETED_COLUMN_NAME) field
@@ -37,7 +39,8 @@ private final class DeltaFormat(
     delta.prepareSchemaForRead(required)
 
   override def access(storage: Storage): FileAccess = delta.tablePath match {
-    case Some(table) if columns(IS_ROW_DELETED_COLUMN_NAME) => new DeletionVectors(storage, table)
+    case Some(table) if columns(IS_ROW_DELETED_COLUMN_NAME) =>
+      new WithDeletionVectors(storage, table)
     case _ => storage
   }
 
@@ -52,18 +55,12 @@ private final class DeltaFormat(
   }
 }
 
-/** For a release whose classes may mean something else. */
-private final class UnknownDelta(delta: DeltaParquetFileFormat) extends ParquetFormat(delta) {
-  override def fields(columns: StructType): Seq[Field] = throw new SluiceUnsupportedException(
-    s"Delta ${io.delta.VERSION} is not one of ${DeltaFormat.KnownLines.mkString(" and ")}")
-}
+private object DeltaFormat {
 
-private[spark] object DeltaFormat {
-  private[delta] val KnownLines = Seq("3.3", "4.4")
-
-  /** Those that Sluice reads, or that concern only the log. A shredded variant falls back by file. */
+  /** Those that Sluice reads, or that concern only the log. */
   private val KnownFeatures = Set(
     "catalogManaged",
+    "catalogOwned-preview",
     "columnMapping",
     "deletionVectors",
     "timestampNtz",
@@ -83,8 +80,7 @@ private[spark] object DeltaFormat {
         column.name == IS_ROW_DELETED_COLUMN_NAME
       case _ => false
     }
-    if (!KnownLines.exists(line => io.delta.VERSION.startsWith(s"$line."))) new UnknownDelta(delta)
-    else new DeltaFormat(delta, scan.requiredSchema.fieldNames.toSet, filtersDeletedRows)
+    new DeltaFormat(delta, scan.requiredSchema.fieldNames.toSet, filtersDeletedRows)
   }
 
   /** Keeps the query's names, so that filters need no renaming and errors name what the user wrote. */

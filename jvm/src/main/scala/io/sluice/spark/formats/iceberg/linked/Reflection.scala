@@ -1,4 +1,4 @@
-package io.sluice.spark.formats.iceberg
+package io.sluice.spark.formats.iceberg.linked
 
 import java.io.Closeable
 
@@ -11,7 +11,7 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.connector.read.InputPartition
 
 /** All that Sluice needs of the classes that are private to Iceberg's `spark.source` package. */
-private[iceberg] object Reflection {
+private[linked] object Reflection {
   private val Package = "org.apache.iceberg.spark.source"
 
   /** Its name depends on the Spark that Iceberg is built for. */
@@ -31,15 +31,20 @@ private[iceberg] object Reflection {
     private def get[T](names: String*) =
       method(partition.getClass.getName, names).invoke[T](partition)
 
+    private def inNewerReleases[T](name: String) =
+      if (partition.getClass.getMethods.exists(_.getName == name)) Some(get[T](name)) else None
+
     lazy val table: Table = get[Table]("table")
-    lazy val io: FileIO = get[FileIO]("io")
+    lazy val io: FileIO = inNewerReleases[FileIO]("io").getOrElse(table.io)
     lazy val projection: Schema = get[Schema](Projection: _*)
-    def cachesDeletes: Boolean = get[java.lang.Boolean]("cacheDeleteFilesOnExecutors")
+    def cachesDeletes: Boolean =
+      inNewerReleases[Boolean]("cacheDeleteFilesOnExecutors").getOrElse(true)
     def tasks: Vector[FileScanTask] =
       get[ScanTaskGroup[FileScanTask]]("taskGroup").tasks.asScala.toVector
 
     private lazy val rowReader = DynConstructors
       .builder()
+      .loader(getClass.getClassLoader)
       .hiddenImpl(s"$Package.RowDataReader", partition.getClass)
       .build[AnyRef]()
       .newInstance(partition)
@@ -58,6 +63,7 @@ private[iceberg] object Reflection {
   }
 
   private def method(owner: String, names: Seq[String], parameters: Class[_]*) = names
-    .foldLeft(DynMethods.builder(names.head))(_.hiddenImpl(owner, _, parameters: _*))
+    .foldLeft(DynMethods.builder(names.head).loader(getClass.getClassLoader))(
+      _.hiddenImpl(owner, _, parameters: _*))
     .build()
 }

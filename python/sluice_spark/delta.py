@@ -1,0 +1,16 @@
+"""An aid for writers of Delta tables."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from pyspark.sql import SparkSession
+
+
+@contextmanager
+def delta_codec(spark: SparkSession, table: str) -> Iterator[None]:
+    """Makes the writes inside follow a Delta table's `delta.parquet.compression.codec`.
+
+    It holds for the whole session meanwhile. `table` is a name, or a path with a slash in it.
+    """
+    with closing(spark._jvm.io.sluice.spark.formats.delta.DeltaCodec(spark._jsparkSession, table)):
+        yield
