@@ -1,5 +1,7 @@
 """An aid for writers of Delta tables."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 

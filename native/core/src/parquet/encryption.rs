@@ -1,8 +1,10 @@
 //! Parquet's modular encryption: which key and which associated data each part of a file has.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
 use arrow_buffer::Buffer;
 use parking_lot::Mutex;
 
@@ -11,6 +13,7 @@ use super::thrift::{Kind, Malformed, Parsed, Reader};
 use crate::base::error::{Error, Fault, Result};
 use crate::base::host::{Algorithm, FileKeys, KeyName, KeyRequest};
 use crate::base::memory;
+use crate::format::column::{BatchBudget, Column, ColumnReader};
 
 /// Each module starts with its length, in so many bytes.
 pub const LENGTH_BYTES: usize = 4;
@@ -174,6 +177,19 @@ fn copied(bytes: &[u8]) -> Result<Vec<u8>> {
     let mut copy = memory::buffer(bytes.len())?;
     copy.extend_from_slice(bytes);
     Ok(copy)
+}
+
+/// Stands for a column whose key is missing or wrong, so that a row group that is skipped raises nothing.
+pub struct Locked(pub Option<Error>);
+
+impl ColumnReader for Locked {
+    fn read(&mut self, _: &[Range<usize>], _: &mut BatchBudget) -> Result<Column> {
+        Err(self.0.take().unwrap_or_else(no_keys))
+    }
+
+    fn whole_dictionary(&mut self) -> Result<Option<ArrayRef>> {
+        Ok(None)
+    }
 }
 
 pub fn no_keys() -> Error {

@@ -192,6 +192,18 @@ impl Footer {
         Ok(chunk)
     }
 
+    /// None if its key is missing or wrong, which Spark minds only when it reads the row group.
+    pub fn chunk_unless_locked(&self, group: usize, leaf: usize) -> Result<Option<Chunk<'_>>> {
+        match self.chunk(group, leaf) {
+            Err(_) if self.is_encrypted(group, leaf) => Ok(None),
+            chunk => chunk.map(Some),
+        }
+    }
+
+    pub fn is_encrypted(&self, group: usize, leaf: usize) -> bool {
+        self.public_chunk(group, leaf).is_ok_and(|chunk| chunk.key.is_some())
+    }
+
     /// As much as can be told without the chunk's own key.
     fn public_chunk(&self, group: usize, leaf: usize) -> Result<Chunk<'_>> {
         let start = self.groups[group].chunks.get(leaf);

@@ -41,7 +41,7 @@ use chunk::{Chunk, read_index};
 use codec::Codec;
 use conversions::Rules;
 use decode::RowCounter;
-use encryption::Module;
+use encryption::{Locked, Module};
 use footer::Footer;
 use offset_index::OffsetIndex;
 use page_header::Encoding;
@@ -235,7 +235,7 @@ impl DataFile for ParquetFile {
     }
 
     fn decompressed_bytes(&self, group: RowGroup, leaf: usize) -> Result<u64> {
-        let chunk = self.chunk(group.index, leaf)?;
+        let Some(chunk) = self.footer.chunk_unless_locked(group.index, leaf)? else { return Ok(0) };
         // Long lists of one value are tiny as pages, and large as arrays.
         let in_lists = chunk.values.saturating_sub(group.rows as u64);
         Ok(chunk.decompressed_bytes.max(in_lists.saturating_mul(8)))
@@ -244,7 +244,7 @@ impl DataFile for ParquetFile {
     fn check_native(&self, leaf: usize) -> Result<()> {
         let path = &self.schema.leaves[leaf].path;
         for (index, _) in self.footer.groups.iter().enumerate().filter(|(_, g)| g.rows > 0) {
-            let chunk = self.chunk(index, leaf)?;
+            let Some(chunk) = self.footer.chunk_unless_locked(index, leaf)? else { continue };
             Codec::from_id(chunk.codec)?;
             if chunk.is_in_other_file {
                 return Err(Error::unsupported("columns kept in another file are not native"));
@@ -312,7 +312,12 @@ impl DataFile for ParquetFile {
         group: RowGroup,
         request: &ColumnRequest,
     ) -> Result<Box<dyn ColumnReader>> {
-        let chunk = self.chunk(group.index, request.leaf)?;
+        let chunk = match self.chunk(group.index, request.leaf) {
+            Err(error) if self.footer.is_encrypted(group.index, request.leaf) => {
+                return Ok(Box::new(Locked(Some(error))));
+            }
+            chunk => chunk?,
+        };
         let index = self.index_for_jumps(&chunk, group, request);
         let pages = Pages::new(self.source.clone(), &chunk, index, self.context.clone())?;
         Ok(decode::column_reader(pages, &self.schema.leaves[request.leaf], request))

@@ -108,6 +108,8 @@ class EncryptionSuite extends SluiceSuite {
       check(read(path, some)(_).select("text", "open"))
       check(read(path, some)(_).groupBy().count())
       checkSameError(read(path, some))
+      val pruned: Query = read(path, some)(_).where("open < 0")
+      assertSame(native(pruned), answered(Outcome.of(pruned(spark.read.format("parquet")))))
     }
   }
 

@@ -73,7 +73,6 @@ final class FileKeys private[storage] (conf: Configuration, path: Path) {
       .getOrElse(throw new ParquetCryptoRuntimeException(
         s"No key is available for ${column.getOrElse("the footer")} of $path"))
   }
-
 }
 
 private[spark] object FileKeys {
