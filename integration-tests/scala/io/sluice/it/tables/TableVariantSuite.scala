@@ -2,11 +2,18 @@ package io.sluice.it.tables
 
 import scala.collection.JavaConverters._
 
-import org.apache.spark.sql.Encoders
+import org.apache.spark.sql.{DataFrame, Encoders}
 
-import io.sluice.it.{ParquetFiles, RandomVariants}
+import io.sluice.it.{Answer, ParquetFiles, RandomVariants}
 
 class TableVariantSuite extends TableSuite {
+
+  /** Iceberg's vectorized reader fails on some shredded files, so the oracle is its other one. */
+  private def byRows[T](body: => T) =
+    withConf("spark.sql.iceberg.vectorization.enabled" -> false)(body)
+
+  override protected def own(query: => DataFrame): Answer = byRows(super.own(query))
+
   private def filled(table: String) = {
     val random = new RandomVariants(1)
     spark
@@ -16,7 +23,7 @@ class TableVariantSuite extends TableSuite {
       .selectExpr("monotonically_increasing_id() id", "parse_json(value) v")
       .writeTo(table)
       .append()
-    sql(s"delete from $table where id % 9 = 1")
+    byRows(sql(s"delete from $table where id % 9 = 1"))
     table
   }
 
