@@ -38,7 +38,7 @@ class LoadingSuite extends SluiceSuite {
     val scans = Seq.fill(2)(new Copy).map { copy =>
       copy.call("NativeLibrary", "load")
       val handle = copy.call("Native", "create", request.getBytes("UTF-8"), layout, 2)
-      copy.call("Native", "queueSplit", handle, split.getBytes("UTF-8"), null)
+      copy.call("Native", "queueSplit", handle, split.getBytes("UTF-8"), null, null)
       copy.call("Native", "openNextSplit", handle)
       (copy, handle)
     }
