@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use jni::errors::Error as JniError;
 use jni::objects::{Global, JByteArray, JObject, JValue};
+use jni::strings::JNIStr;
 use jni::{Env, JavaVM, jni_sig, jni_str};
+use serde::de::DeserializeOwned;
 use sluice_core::base::error::{Error, Fault, Thrown};
-use sluice_core::base::host::{FailedCall, HadoopFile, Version};
+use sluice_core::base::host::{Credentials, FailedCall, HadoopFile, Version};
 use sluice_core::base::json::from_json;
 use sluice_core::base::memory;
 
@@ -48,21 +50,26 @@ impl JvmFile {
             other => FailedCall { error: Error::bug(other), is_transient: false },
         })
     }
-}
 
-impl HadoopFile for JvmFile {
-    fn version(&self, call: u64) -> Result<Version, FailedCall> {
+    /// Calls a method that answers in JSON.
+    fn ask<T: DeserializeOwned>(&self, method: &JNIStr, call: u64) -> Result<T, FailedCall> {
         let json = self.call(|env| {
-            let json = env.call_method(
-                &self.file,
-                jni_str!("version"),
-                jni_sig!("(J)[B"),
-                &[JValue::Long(call as i64)],
-            )?;
+            let arguments = [JValue::Long(call as i64)];
+            let json = env.call_method(&self.file, method, jni_sig!("(J)[B"), &arguments)?;
             let json = env.cast_local::<JByteArray>(json.l()?)?;
             env.convert_byte_array(&json)
         })?;
         from_json(&json).map_err(|error| FailedCall { error, is_transient: false })
+    }
+}
+
+impl HadoopFile for JvmFile {
+    fn version(&self, call: u64) -> Result<Version, FailedCall> {
+        self.ask(jni_str!("version"), call)
+    }
+
+    fn credentials(&self, call: u64) -> Result<Credentials, FailedCall> {
+        self.ask(jni_str!("credentials"), call)
     }
 
     fn read(&self, call: u64, start: u64, len: usize) -> Result<Vec<u8>, FailedCall> {

@@ -1,5 +1,7 @@
 //! What a scan needs from the JVM that it runs in.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::base::calendar::Calendars;
@@ -34,25 +36,34 @@ pub struct VariantCast {
 pub struct Version {
     pub size: u64,
     pub tag: String,
-    /// The server's entity tag, by which the two routes can tell that they see the same version.
+    /// The server's entity tag or generation, by which the two routes can tell that they see the same version.
     pub etag: Option<String>,
     /// False while a later file could still get the same tag, as it can from a coarse clock.
     pub is_settled: bool,
+    /// A table format has promised that no other file will have this name.
+    pub is_immutable: bool,
 }
 
 impl Version {
-    /// Hadoop's connectors drop the quotes around an entity tag.
-    pub fn has_etag_of(&self, other: &Self) -> bool {
+    /// For a version that the other route has seen. Hadoop's connectors drop the quotes around an entity tag.
+    pub fn is_same_as(&self, other: &Self) -> bool {
         let etags = self.etag.as_ref().zip(other.etag.as_ref());
         self.size == other.size
-            && etags.is_some_and(|(a, b)| a.trim_matches('"') == b.trim_matches('"'))
+            && (self.is_immutable
+                || etags.is_some_and(|(a, b)| a.trim_matches('"') == b.trim_matches('"')))
     }
 }
+
+/// In the keys of `object_store`. None at all means anonymous.
+pub type Credentials = BTreeMap<String, String>;
 
 /// A file behind Hadoop's `FileSystem`. Every call may block, and any thread may make it.
 pub trait HadoopFile: Send + Sync {
     /// The version at the first call.
     fn version(&self, call: u64) -> Result<Version, FailedCall>;
+
+    /// What the file system would sign its next request with.
+    fn credentials(&self, call: u64) -> Result<Credentials, FailedCall>;
 
     /// Exactly `len` bytes of that version.
     fn read(&self, call: u64, start: u64, len: usize) -> Result<Vec<u8>, FailedCall>;

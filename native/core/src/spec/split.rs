@@ -79,13 +79,17 @@ pub struct Object {
     pub hadoop_retries: RetryPolicy,
 }
 
-/// In the keys of `object_store`. It is not `Debug`, so that no message can show the secrets.
+/// It is not `Debug`, so that no message can show the proxy's password.
 #[derive(Clone, Deserialize, Eq, Hash, PartialEq)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct StoreConfig {
     pub service: Service,
+    /// In the keys of `object_store`.
     pub options: BTreeMap<String, String>,
-    pub secrets: BTreeMap<String, String>,
+    pub allows_http: bool,
+    pub proxy: Option<String>,
+    /// For a bucket that turns out to be in another `{region}`, if the connector would follow it.
+    pub regional_endpoint: Option<String>,
 }
 
 #[derive(Clone, Copy, Deserialize, Eq, Hash, PartialEq)]

@@ -7,7 +7,7 @@ use arrow_array::Int64Array;
 use parquet::file::properties::WriterProperties;
 use serde_json::{Value, json};
 use sluice_core::Task;
-use sluice_core::base::host::{FailedCall, HadoopFile, Version};
+use sluice_core::base::host::{Credentials, FailedCall, HadoopFile, Version};
 use sluice_core::base::json::from_json;
 use sluice_core::base::metrics::Metric;
 use sluice_core::spec::Split;
@@ -30,7 +30,12 @@ impl HadoopFile for Logged {
             tag: self.tag.into(),
             etag: None,
             is_settled: true,
+            is_immutable: false,
         })
+    }
+
+    fn credentials(&self, _: u64) -> Result<Credentials, FailedCall> {
+        Ok(Credentials::new())
     }
 
     fn read(&self, _: u64, start: u64, len: usize) -> Result<Vec<u8>, FailedCall> {

@@ -6,7 +6,7 @@ import java.nio.file.Files
 import org.apache.spark.SPARK_VERSION
 
 import io.sluice.bench.Engine._
-import io.sluice.harness.{Proxy, S3Server, TableFormats}
+import io.sluice.harness.TableFormats
 
 /**
  * Arguments, of which the last two are lists with commas: the directory for the data, the rows or
@@ -24,7 +24,6 @@ object Benchmark {
 }
 
 private final class Benchmark(directory: File, rowNames: Set[String], engineNames: Set[String]) {
-  private val LatencyMillis = 30L
 
   /** Comet's shuffle manager serves Spark's own shuffles too. */
   private val CometSettings = Map(
@@ -97,27 +96,23 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
         section(s"${format}Dashboard", brief, Seq(own, withSluice(own)))
       }
     if (hasTables) section("icebergOrc", thorough, Seq(Iceberg, withSluice(Iceberg)))
-    if (chosen("s3").nonEmpty) overS3()
+    overS3()
     stopwatch.spark.stop()
   }
 
   private def overS3(): Unit = {
-    val server = new S3Server
-    val proxy = new Proxy(server.port, LatencyMillis)
-    def uploaded(table: String) = server.upload(new File(tables.path(table)), table)
-    val contest = new Contest(
-      stopwatch,
-      uploaded,
-      warmUps = 3,
-      runs = 5,
-      () => (proxy.requests.get, proxy.bytes.get))
-    val viaHadoop = ours.tail.map(engine =>
-      engine.also(s"${engine.name}, Hadoop", "spark.sluice.storage.route" -> "hadoop"))
-    // Every run is timed as the first query of its files.
-    stopwatch.withSettings(S3Server.settings(proxy.port) + ("spark.sluice.disable" -> "cache")) {
-      section("s3", contest, ours ++ viaHadoop).foreach(report =>
-        println(s"\nRequests and bytes\n\n${report.traffic}"))
-    }
+    val s3 = new OverS3(stopwatch, tables)
+    def viaHadoop(engine: Engine, name: String) =
+      engine.also(s"${engine.name}, $name", "spark.sluice.storage.route" -> "hadoop")
+    val ofIceberg = Seq(Iceberg, withSluice(Iceberg), viaHadoop(withSluice(Iceberg), "S3FileIO"))
+    val (prefix, engines) =
+      if (hasTables) ("icebergS3", ofIceberg)
+      else ("s3", ours ++ ours.tail.map(viaHadoop(_, "Hadoop")))
+    for ((name, delayMillis, bytesPerSecond) <- Seq(
+        (prefix, 30L, Double.PositiveInfinity),
+        (s"${prefix}Slow", 100L, 25e6)) if chosen(name).nonEmpty)
+      s3(delayMillis, bytesPerSecond)(section(name, _, engines).foreach(report =>
+        println(s"\nRequests and bytes\n\n${report.traffic}")))
   }
 
   private def chosen(section: String) =

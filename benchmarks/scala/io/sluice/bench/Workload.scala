@@ -190,5 +190,8 @@ object Workload {
       scan("icebergOrcLongs", "iceberg_orc_lineitem", Longs),
       scan("icebergOrcStruct", "iceberg_orc_nested", Struct),
       scan("icebergOrcArray", "iceberg_orc_nested", Items)),
-    "s3" -> Seq(query("s3large", "lineitem", Longs), query("s3small", "small_200", Small)))
+    "s3" -> Seq(query("s3large", "lineitem", Longs), query("s3small", "small_200", Small)),
+    "s3Slow" -> Seq(query("s3SlowLarge", "lineitem", Longs)),
+    "icebergS3" -> Seq(query("icebergS3Large", "iceberg_lineitem", Longs)),
+    "icebergS3Slow" -> Seq(query("icebergS3SlowLarge", "iceberg_lineitem", Longs)))
 }

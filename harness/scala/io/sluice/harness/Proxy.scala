@@ -1,66 +1,94 @@
 package io.sluice.harness
 
-import java.io.{BufferedInputStream, Closeable, IOException, InputStream}
-import java.net.{InetAddress, ServerSocket, Socket}
+import java.io.{BufferedInputStream, IOException}
+import java.net.Socket
 import java.nio.charset.StandardCharsets.ISO_8859_1
-import java.util.concurrent.ConcurrentHashMap
+import java.util.concurrent.ConcurrentLinkedQueue
 import java.util.concurrent.atomic.{AtomicInteger, AtomicLong}
+import java.util.concurrent.locks.LockSupport
+import javax.net.{ServerSocketFactory, SocketFactory}
+import javax.net.ssl.SSLSocketFactory
 
-/** Stands before an HTTP server on loopback to count, delay and spoil requests that have no body. */
-final class Proxy(serverPort: Int, delayMillis: Long = 0) extends Closeable {
+import scala.collection.JavaConverters._
+
+/**
+ * Stands before an HTTP server on loopback to log, delay and spoil requests that have no body.
+ *
+ * @param certificate with which it speaks TLS to its clients
+ */
+final class Proxy(
+    serverPort: Int,
+    certificate: Option[Certificate] = None,
+    serverUsesTls: Boolean = false)
+    extends Listener(
+      certificate.fold(ServerSocketFactory.getDefault)(_.context.getServerSocketFactory)) {
   import Proxy._
 
-  private val listener = new ServerSocket(0, 256, InetAddress.getLoopbackAddress)
-  private val sockets = ConcurrentHashMap.newKeySet[Socket]()
+  private val heads = new ConcurrentLinkedQueue[String]
 
-  val port: Int = listener.getLocalPort
-  val requests: AtomicLong = new AtomicLong
   val bytes: AtomicLong = new AtomicLong
+
+  /** Connections that a client has closed with part of an answer unread. */
+  val aborts: AtomicInteger = new AtomicInteger
 
   /** Requests that get no answer, and for which the client still waits. */
   val stalled: AtomicInteger = new AtomicInteger
 
+  @volatile var delayMillis: Long = 0
+
+  /** For each connection. */
+  @volatile var bytesPerSecond: Double = Double.PositiveInfinity
+
   /** Decides by a request's head. */
   @volatile var fate: String => Fate = (_ => Pass)
 
-  inBackground(while (true) {
-    val client = listener.accept()
-    inBackground(serve(client))
-  })
+  /** The head of each request. */
+  def requests: Seq[String] = heads.asScala.toVector
 
-  private def serve(client: Socket): Unit = {
-    val server = new Socket(InetAddress.getLoopbackAddress, serverPort)
-    val both = Seq(client, server)
-    both.foreach { socket => socket.setTcpNoDelay(true); sockets.add(socket) }
-    def hangUp(): Unit = both.foreach { socket => socket.close(); sockets.remove(socket) }
+  def forget(): Unit = {
+    heads.clear()
+    bytes.set(0)
+    aborts.set(0)
+  }
+
+  override protected def serve(client: Socket): Unit = {
+    val factory = if (serverUsesTls) SSLSocketFactory.getDefault else SocketFactory.getDefault
+    val server = held(factory.createSocket("127.0.0.1", serverPort))
+    def untilClosed(work: => Unit): Unit =
+      try work
+      catch { case _: IOException if isHeld(client) => aborts.incrementAndGet(): Unit }
+      finally hangUp(client, server)
     val allowance = new AtomicLong(Long.MaxValue)
-    inBackground(
-      try relay(server, client, allowance)
-      finally hangUp())
+    inBackground(untilClosed(relay(server, client, allowance)))
     val in = new BufferedInputStream(client.getInputStream)
-    try
-      Iterator.continually(readHead(in)).takeWhile(_.nonEmpty).foreach { head =>
-        requests.incrementAndGet()
-        Thread.sleep(delayMillis)
-        fate(head) match {
-          case Pass =>
-            allowance.set(Long.MaxValue)
-            server.getOutputStream.write(head.getBytes(ISO_8859_1))
-          case CutAfter(count) =>
-            allowance.set(count)
-            server.getOutputStream.write(head.getBytes(ISO_8859_1))
-          case Refuse(status, text) =>
-            val body = if (head.startsWith("HEAD")) "" else text
-            val reply = s"HTTP/1.1 $status Refused\r\nContent-Length: ${body.length}\r\n\r\n$body"
-            client.getOutputStream.write(reply.getBytes(ISO_8859_1))
-          case Drop => hangUp()
-          case Stall =>
-            stalled.incrementAndGet()
-            try in.read()
-            finally stalled.decrementAndGet(): Unit
-        }
-      }
-    finally hangUp()
+    untilClosed(
+      Iterator
+        .continually(readHead(in))
+        .takeWhile(_.nonEmpty)
+        .foreach {
+          head =>
+            heads.add(head)
+            Thread.sleep(delayMillis)
+            fate(head) match {
+              case Pass =>
+                allowance.set(Long.MaxValue)
+                server.getOutputStream.write(head.getBytes(ISO_8859_1))
+              case CutAfter(count) =>
+                allowance.set(count)
+                server.getOutputStream.write(head.getBytes(ISO_8859_1))
+              case Refuse(status, text, headers) =>
+                val body = if (head.startsWith("HEAD")) "" else text
+                val lines =
+                  s"HTTP/1.1 $status Refused" +: s"Content-Length: ${body.length}" +: headers
+                client.getOutputStream.write(
+                  lines.mkString("", "\r\n", s"\r\n\r\n$body").getBytes(ISO_8859_1))
+              case Drop => hangUp(client, server)
+              case Stall =>
+                stalled.incrementAndGet()
+                try in.read()
+                finally stalled.decrementAndGet(): Unit
+            }
+        })
   }
 
   private def relay(server: Socket, client: Socket, allowance: AtomicLong): Unit = {
@@ -68,35 +96,10 @@ final class Proxy(serverPort: Int, delayMillis: Long = 0) extends Closeable {
     Iterator.continually(server.getInputStream.read(buffer)).takeWhile(_ >= 0).forall { count =>
       val allowed = allowance.getAndAdd(-count.toLong).min(count.toLong)
       bytes.addAndGet(allowed)
+      LockSupport.parkNanos((allowed * 1e9 / bytesPerSecond).toLong)
       client.getOutputStream.write(buffer, 0, allowed.toInt)
       allowed == count
     }: Unit
-  }
-
-  /** Empty once the client has gone. */
-  private def readHead(in: InputStream): String = {
-    val head = new java.lang.StringBuilder
-    def isWhole = head.indexOf("\r\n\r\n", head.length - 4) >= 0
-    Iterator.continually(in.read()).takeWhile(_ >= 0).exists { byte =>
-      head.append(byte.toChar); isWhole
-    }
-    if (isWhole) head.toString else ""
-  }
-
-  private def inBackground(work: => Unit): Unit = {
-    // A closed socket is how each of these threads ends.
-    val thread = new Thread(
-      () =>
-        try work
-        catch { case _: IOException => },
-      "proxy")
-    thread.setDaemon(true)
-    thread.start()
-  }
-
-  override def close(): Unit = {
-    listener.close()
-    sockets.forEach(_.close())
   }
 }
 
@@ -106,5 +109,7 @@ object Proxy {
   case object Drop extends Fate
   case object Stall extends Fate
   final case class CutAfter(bytes: Long) extends Fate
-  final case class Refuse(status: Int, body: String = "") extends Fate
+  final case class Refuse(status: Int, body: String = "", headers: Seq[String] = Nil) extends Fate
+
+  def isFromNativeClient(head: String): Boolean = head.contains("object_store")
 }

@@ -1,7 +1,7 @@
 package io.sluice.harness
 
 import java.io.File
-import java.net.{Socket, URI}
+import java.net.{HttpURLConnection, Socket, URI}
 
 import scala.sys.process.{Process, ProcessLogger}
 
@@ -34,7 +34,7 @@ final class S3Server {
   private val program = new Program({ directory =>
     val identities = new File(directory, "identities.json")
     val user =
-      s"""{"name": "tests", "credentials": [{"accessKey": "$AccessKey", "secretKey": "$SecretKey"}], "actions": ["Admin", "Read", "Write", "List"]}"""
+      s"""{"name": "tests", "credentials": [{"accessKey": "$AccessKey", "secretKey": "$SecretKey"}, {"accessKey": "$LaterAccessKey", "secretKey": "$LaterSecretKey"}], "actions": ["Admin", "Read", "Write", "List"]}"""
     FileUtils.write(identities, s"""{"identities": [$user]}""", "UTF-8")
     Seq(
       weed,
@@ -51,18 +51,27 @@ final class S3Server {
       ports.map { case (service, port) => s"-$service=$port" }
   })
 
-  /** Straight to the server, and not the instance that Spark shares. */
-  val fileSystem: FileSystem = program.await {
+  program.await {
     new Socket("127.0.0.1", port).close()
     val shell = Process(
       Seq(weed, "shell", s"-master=127.0.0.1:${ports("master.port")}.${ports("master.port.grpc")}"))
     (shell #< new java.io.ByteArrayInputStream(
       s"s3.bucket.create -name $Bucket\n".getBytes("UTF-8"))).!!(ProcessLogger(_ => ()))
+    // The server takes files only once it has found its volumes.
+    val ready = new URI(s"http://127.0.0.1:${ports("filer.port")}/buckets/$Bucket/ready").toURL
+      .openConnection()
+      .asInstanceOf[HttpURLConnection]
+    ready.setRequestMethod("PUT")
+    ready.setDoOutput(true)
+    ready.getOutputStream.write(new Array[Byte](1 << 16))
+    ready.getInputStream.close()
+  }
+
+  /** Straight to the server, and not the instance that Spark shares. */
+  lazy val fileSystem: FileSystem = {
     val conf = new Configuration()
     settings(port).foreach { case (key, value) => conf.set(key, value) }
-    val fileSystem = FileSystem.newInstance(URI.create(Root), conf)
-    fileSystem.create(new Path(s"$Root/ready")).close()
-    fileSystem
+    FileSystem.newInstance(URI.create(Root), conf)
   }
 
   /** Copies a local file, or the data files under a directory, and returns the new path. */
@@ -84,6 +93,8 @@ final class S3Server {
 object S3Server {
   val AccessKey: String = "access-key-of-the-tests"
   val SecretKey: String = "secret-key-of-the-tests"
+  val LaterAccessKey: String = "later-access-key"
+  val LaterSecretKey: String = "later-secret-key"
   val Bucket: String = "tables"
   val Root: String = s"s3a://$Bucket"
 
@@ -95,4 +106,13 @@ object S3Server {
     "fs.s3a.endpoint" -> s"http://127.0.0.1:$port",
     "fs.s3a.endpoint.region" -> "us-east-1",
     "fs.s3a.path.style.access" -> "true")
+
+  /** The same for an Iceberg catalog, which then has `S3FileIO` for the paths that begin `s3:`. */
+  def fileIoSettings(port: Int): Map[String, String] = Map(
+    "io-impl" -> "org.apache.iceberg.io.ResolvingFileIO",
+    "s3.access-key-id" -> AccessKey,
+    "s3.secret-access-key" -> SecretKey,
+    "s3.endpoint" -> s"http://127.0.0.1:$port",
+    "s3.path-style-access" -> "true",
+    "client.region" -> "us-east-1")
 }

@@ -20,9 +20,14 @@ object TableFormats {
     "spark.sql.catalog.spark_catalog" -> "org.apache.spark.sql.delta.catalog.DeltaCatalog",
     "spark.databricks.delta.snapshotPartitions" -> "1")
 
-  def icebergCatalog(name: String, warehouse: String): Map[String, String] = Map(
-    s"spark.sql.catalog.$name" -> "org.apache.iceberg.spark.SparkCatalog",
-    s"spark.sql.catalog.$name.type" -> "hadoop",
-    s"spark.sql.catalog.$name.cache-enabled" -> "false",
-    s"spark.sql.catalog.$name.warehouse" -> warehouse)
+  def icebergCatalog(
+      name: String,
+      warehouse: String,
+      more: Map[String, String] = Map.empty): Map[String, String] = {
+    val properties = Map("type" -> "hadoop", "cache-enabled" -> "false", "warehouse" -> warehouse)
+    (properties ++ more).map { case (key, value) =>
+      s"spark.sql.catalog.$name.$key" -> value
+    } +
+      (s"spark.sql.catalog.$name" -> "org.apache.iceberg.spark.SparkCatalog")
+  }
 }

@@ -10,12 +10,13 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::fetcher::Fetcher;
 use crate::base::error::{Error, Fault, Result};
-use crate::base::host::{FailedCall, HadoopFile, Version};
+use crate::base::host::{Credentials, FailedCall, HadoopFile, Version};
 use crate::base::metrics::{Metric, Metrics};
 use crate::spec::StorageSettings;
 
 const FIRST_UNTIMED_ATTEMPT: u32 = 3;
 
+#[derive(Clone)]
 pub struct ViaHadoop {
     file: Arc<dyn HadoopFile>,
     settings: StorageSettings,
@@ -29,6 +30,10 @@ impl ViaHadoop {
 
     pub async fn version(&self) -> Result<Version> {
         self.retried(|file, call| file.version(call)).await
+    }
+
+    pub async fn credentials(&self) -> Result<Credentials> {
+        self.retried(|file, call| file.credentials(call)).await
     }
 
     pub async fn tail(&self, len: u64) -> Result<(Version, Vec<u8>)> {

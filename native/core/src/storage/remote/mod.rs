@@ -4,6 +4,7 @@
 //! which the task's [`Fetcher`] starts in the order of need, as memory allows. All decisions are
 //! made on the task's thread; the runtime only carries out requests.
 
+mod client;
 mod fetcher;
 mod file;
 mod hadoop;
@@ -13,7 +14,7 @@ mod piece;
 mod route;
 mod store;
 
+pub use client::trust;
 pub use fetcher::Fetcher;
 pub use file::RemoteFile;
 pub use opening::{Footers, Opening};
-pub use store::trust;

@@ -31,9 +31,9 @@ impl Routes {
     ) -> Result<Self> {
         let hadoop = ViaHadoop::new(hadoop, fetcher);
         let Some(object) = object else { return Ok(Self::Hadoop(hadoop)) };
-        Ok(match ViaStore::new(object, fetcher) {
+        Ok(match ViaStore::new(object, hadoop.clone(), fetcher) {
             store if object.is_forced => Self::Store(store?),
-            Ok(store) if !store.is_bypassed() => Self::StoreThenHadoop(store, hadoop),
+            Ok(store) if !store.client.is_bypassed() => Self::StoreThenHadoop(store, hadoop),
             Ok(_) => Self::Hadoop(hadoop),
             Err(error) => {
                 tracing::info!("reading through Hadoop, because {error}");
@@ -63,7 +63,7 @@ impl Routes {
                     let opened = hadoop.tail(len).await?;
                     // A file that has shrunk since it was listed is no fault of the client's.
                     if opened.0.size == listed_size {
-                        store.bypass(&failure);
+                        store.client.bypass(&failure);
                     }
                     (Self::Hadoop(hadoop), opened)
                 }
@@ -94,25 +94,27 @@ impl PinnedFile {
         if self.version.etag.is_none() {
             return store.get(bytes, &self.version).await;
         }
-        let failure = match store.is_bypassed() {
+        let failure = match store.client.is_bypassed() {
             true => None,
             false => match store.get(bytes.clone(), &self.version).await {
-                Err(failure) if matches!(failure.fault(), Fault::Storage(_)) => Some(failure),
+                Err(failure) if matches!(failure.fault(), Fault::Storage(_) | Fault::Thrown(_)) => {
+                    Some(failure)
+                }
                 settled => return settled,
             },
         };
         let found = hadoop.version().await?;
-        if found.etag.is_none() {
+        if found.etag.is_none() && !found.is_immutable {
             return match failure {
                 Some(failure) => Err(failure),
                 None => store.get(bytes, &self.version).await,
             };
         }
-        if !found.has_etag_of(&self.version) {
+        if !found.is_same_as(&self.version) {
             return Err(Fault::Replaced.into());
         }
         let bytes = hadoop.get(bytes, &found).await?;
-        failure.iter().for_each(|failure| store.bypass(failure));
+        failure.iter().for_each(|failure| store.client.bypass(failure));
         Ok(bytes)
     }
 }

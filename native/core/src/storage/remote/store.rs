@@ -2,101 +2,47 @@
 
 use std::error::Error as _;
 use std::ops::Range;
-use std::sync::{Arc, LazyLock, OnceLock};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
 use futures_util::TryStreamExt;
-use object_store::aws::AmazonS3Builder;
-use object_store::azure::MicrosoftAzureBuilder;
-use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::path::Path;
-use object_store::{
-    BackoffConfig, Certificate, ClientOptions, GetOptions, ObjectStore, ObjectStoreExt, RetryConfig,
-};
-use parking_lot::Mutex;
-use quick_cache::sync::Cache;
+use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
 
+use super::client::{Client, Options};
 use super::fetcher::Fetcher;
+use super::hadoop::ViaHadoop;
 use crate::base::error::{Error, Fault, Result};
-use crate::base::host::Version;
+use crate::base::host::{Credentials, Version};
 use crate::base::metrics::{Metric, Metrics};
-use crate::spec::{Object, RetryPolicy, Service, StoreConfig};
+use crate::spec::{Object, Service};
 
-/// A bypass is short, since throttling passes. It grows each time that the client fails again.
-const FIRST_BYPASS: Duration = Duration::from_secs(5);
-const LONGEST_BYPASS: Duration = Duration::from_secs(3600);
-
-static TRUSTED: OnceLock<Vec<Certificate>> = OnceLock::new();
-
-/// Takes the JVM's root certificates, in PEM, so that both routes trust the same servers.
-pub fn trust(roots: &[u8]) -> Result<()> {
-    let roots = Certificate::from_pem_bundle(roots).map_err(Error::bug)?;
-    TRUSTED.get_or_init(|| roots);
-    Ok(())
-}
-
-struct Client {
-    store: Box<dyn ObjectStore>,
-    secrets: Vec<String>,
-    /// Since when, and for how long. Hadoop has read what this client could not, and it has not succeeded since.
-    bypass: Mutex<Option<(Instant, Duration)>>,
-}
+/// Enough to learn the bucket's region and then to see the credentials expire.
+const MOST_SIGNINGS: usize = 3;
 
 pub struct ViaStore {
-    client: Arc<Client>,
+    pub client: Arc<Client>,
+    /// It has the credentials.
+    hadoop: ViaHadoop,
     path: Path,
     metrics: Arc<Metrics>,
 }
 
 impl ViaStore {
-    pub fn new(object: &Object, fetcher: &Fetcher) -> Result<Self> {
-        type Key = (StoreConfig, RetryPolicy, Duration);
-        static CLIENTS: LazyLock<Cache<Key, Arc<Client>>> = LazyLock::new(|| Cache::new(128));
-        let (config, settings) = (&object.store, &fetcher.settings);
-        let secrets = || config.secrets.values().cloned().collect::<Vec<_>>();
+    pub fn new(object: &Object, hadoop: ViaHadoop, fetcher: &Fetcher) -> Result<Self> {
+        let settings = &fetcher.settings;
         let mut policy = settings.retry_policy();
         if object.is_forced && settings.retries.is_none() {
             policy = policy.at_least(object.hadoop_retries);
         }
-        let key = (config.clone(), policy, settings.timeout());
-        let opened = CLIENTS.get_or_insert_with(&key, || {
-            let store = connect(config, policy, settings.timeout())?;
-            Ok(Arc::new(Client { store, secrets: secrets(), bypass: Mutex::default() }))
-        });
-        let opened = opened.and_then(|client| Ok((client, Path::parse(&object.key)?)));
-        let (client, path) = opened.map_err(|error| translate(error, &secrets()))?;
-        Ok(Self { client, path, metrics: fetcher.metrics.clone() })
-    }
-
-    pub fn is_bypassed(&self) -> bool {
-        self.client.bypass.lock().is_some_and(|(since, length)| since.elapsed() < length)
-    }
-
-    pub fn bypass(&self, failure: &Error) {
-        let mut bypass = self.client.bypass.lock();
-        let length = match *bypass {
-            Some((since, length)) if since.elapsed() < length => return,
-            Some((_, length)) => LONGEST_BYPASS.min(length * 4),
-            None => FIRST_BYPASS,
-        };
-        *bypass = Some((Instant::now(), length));
-        let store = &self.client.store;
-        tracing::warn!(
-            "reading {store} through Hadoop from now on, because the native client failed: {failure}. \
-             It is tried again in {length:?}"
-        );
+        let opened = Client::shared(&object.store, policy, settings.timeout())
+            .and_then(|client| Ok((client, Path::parse(&object.key)?)));
+        let (client, path) = opened.map_err(|error| translate(error, &Credentials::new()))?;
+        Ok(Self { client, hadoop, path, metrics: fetcher.metrics.clone() })
     }
 
     pub async fn tail(&self, listed_size: u64, len: u64) -> Result<(Version, Vec<u8>)> {
         let size = match listed_size {
-            0 => {
-                self.client
-                    .store
-                    .head(&self.path)
-                    .await
-                    .map_err(|error| self.translate(error))?
-                    .size
-            }
+            0 => self.signed(|store| async move { Ok(store.head(&self.path).await?.size) }).await?,
             listed => listed,
         };
         let (version, tail) = self.request(size.saturating_sub(len)..size, None).await?;
@@ -123,82 +69,80 @@ impl ViaStore {
         if_match: Option<String>,
     ) -> Result<(Version, Vec<u8>)> {
         self.metrics.add(Metric::NativeFetches, 1);
-        let mut body = crate::base::memory::buffer((bytes.end - bytes.start) as usize)?;
-        let options = GetOptions { range: Some(bytes.into()), if_match, ..GetOptions::default() };
-        let reply = self
-            .client
-            .store
-            .get_opts(&self.path, options)
-            .await
-            .map_err(|error| self.translate(error))?;
-        let (size, etag) = (reply.meta.size, reply.meta.e_tag.clone());
-        let version = Version {
-            size,
-            is_settled: etag.is_some(),
-            tag: etag.clone().unwrap_or_else(|| reply.meta.last_modified.to_rfc3339()),
-            etag,
-        };
-        let (len, mut parts) = (reply.range.end - reply.range.start, reply.into_stream());
-        while let Some(part) = parts.try_next().await.map_err(|error| self.translate(error))? {
-            body.extend_from_slice(&part);
-        }
-        if body.len() as u64 != len {
-            return Err(
-                Fault::Storage(format!("the server sent {} bytes of {len}", body.len())).into()
-            );
-        }
-        self.client.bypass.lock().take_if(|(since, length)| since.elapsed() >= *length);
-        Ok((version, body))
-    }
-
-    fn translate(&self, error: object_store::Error) -> Error {
-        translate(error, &self.client.secrets)
-    }
-}
-
-fn connect(
-    config: &StoreConfig,
-    policy: RetryPolicy,
-    timeout: Duration,
-) -> object_store::Result<Box<dyn ObjectStore>> {
-    // It fails only if this has been done before.
-    #[expect(deprecated, reason = "the other provider is a far larger C build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let roots = TRUSTED.get().into_iter().flatten().cloned();
-    let client = roots
-        .fold(ClientOptions::new(), ClientOptions::with_root_certificate)
-        .with_no_system_certificates(true)
-        .with_timeout_disabled()
-        .with_read_timeout(timeout)
-        .with_connect_timeout(timeout);
-    let backoff = BackoffConfig {
-        init_backoff: Duration::from_millis(policy.first_pause_millis),
-        max_backoff: Duration::from_millis(
-            policy.longest_pause_millis.max(policy.first_pause_millis),
-        ),
-        // Each pause is drawn at random up to this multiple of the last, so it about doubles.
-        base: 4.0,
-    };
-    let retry_timeout = Duration::from_millis(policy.patience_millis);
-    let retry = RetryConfig { backoff, max_retries: policy.retries, retry_timeout };
-    // The builders share their methods, but no trait.
-    macro_rules! build {
-        ($builder:ty) => {{
-            let mut builder = <$builder>::new().with_client_options(client).with_retry(retry);
-            for (key, value) in config.options.iter().chain(&config.secrets) {
-                builder = builder.with_config(key.parse()?, value);
+        let most_bytes = (bytes.end - bytes.start) as usize;
+        let options = &GetOptions { range: Some(bytes.into()), if_match, ..GetOptions::default() };
+        let fetch = |store: Arc<dyn ObjectStore>| async move {
+            let mut body = crate::base::memory::buffer(most_bytes).map_err(Failure::Ours)?;
+            let reply = store.get_opts(&self.path, options.clone()).await?;
+            let version = self.version_of(&reply.meta);
+            let (len, mut parts) = (reply.range.end - reply.range.start, reply.into_stream());
+            while let Some(part) = parts.try_next().await? {
+                body.extend_from_slice(&part);
             }
-            Box::new(builder.build()?)
-        }};
+            if body.len() as u64 != len {
+                let fault =
+                    Fault::Storage(format!("the server sent {} bytes of {len}", body.len()));
+                return Err(Failure::Ours(fault.into()));
+            }
+            Ok((version, body))
+        };
+        self.signed(fetch).await.inspect(|_| self.client.note_success())
     }
-    Ok(match config.service {
-        Service::S3 => build!(AmazonS3Builder),
-        Service::Azure => build!(MicrosoftAzureBuilder),
-        Service::Gcs => build!(GoogleCloudStorageBuilder),
-    })
+
+    /// Like Hadoop's connectors, it asks the provider for each request, and leaves caching to that.
+    /// A request that failed is made again only if it would now be signed or sent differently.
+    async fn signed<T, Request: Future<Output = Result<T, Failure>>>(
+        &self,
+        request: impl Fn(Arc<dyn ObjectStore>) -> Request,
+    ) -> Result<T> {
+        let mut failed: Option<(Options, Error)> = None;
+        for _ in 0..MOST_SIGNINGS {
+            let credentials = self.hadoop.credentials().await?;
+            let options = self.client.options(&credentials);
+            if failed.as_ref().is_some_and(|(tried, _)| *tried == options) {
+                break;
+            }
+            let reply = async { request(self.client.store(&options)?).await };
+            let error = match reply.await {
+                Ok(reply) => return Ok(reply),
+                Err(Failure::Ours(error)) => return Err(error),
+                Err(Failure::Store(error)) => translate(error, &credentials),
+            };
+            if !matches!(error.fault(), Fault::Storage(_)) {
+                return Err(error);
+            }
+            failed = Some((options, error));
+        }
+        Err(failed.map_or_else(|| Error::bug("no request was made"), |(_, error)| error))
+    }
+
+    fn version_of(&self, meta: &ObjectMeta) -> Version {
+        Version {
+            size: meta.size,
+            is_immutable: false,
+            is_settled: meta.e_tag.is_some(),
+            tag: meta.e_tag.clone().unwrap_or_else(|| meta.last_modified.to_rfc3339()),
+            // Google's two protocols give different entity tags, but the same generation.
+            etag: match self.client.config.service {
+                Service::Gcs => meta.version.clone(),
+                Service::S3 | Service::Azure => meta.e_tag.clone(),
+            },
+        }
+    }
 }
 
-fn translate(error: object_store::Error, secrets: &[String]) -> Error {
+enum Failure {
+    Store(object_store::Error),
+    Ours(Error),
+}
+
+impl From<object_store::Error> for Failure {
+    fn from(error: object_store::Error) -> Self {
+        Self::Store(error)
+    }
+}
+
+fn translate(error: object_store::Error, credentials: &Credentials) -> Error {
     match error {
         object_store::Error::NotFound { .. } => Fault::Missing.into(),
         object_store::Error::Precondition { .. } => Fault::Replaced.into(),
@@ -211,7 +155,7 @@ fn translate(error: object_store::Error, secrets: &[String]) -> Error {
             }
             // A server that refuses a signature may quote the request.
             let hidden =
-                secrets.iter().fold(message, |text, secret| text.replace(secret, "[secret]"));
+                credentials.values().fold(message, |text, secret| text.replace(secret, "[secret]"));
             Fault::Storage(hidden).into()
         }
     }

@@ -18,23 +18,23 @@ class AddressSuite extends SluiceSuite {
     conf
   }
 
-  /** With keys and a region, and no probe of the bucket, S3A starts without a request. */
+  /** With keys and no probe of the bucket, S3A starts without a request. */
   private def s3(settings: (String, Any)*) = configuration(
     (Seq(
       "aws.credentials.provider" -> "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
+      "bucket.probe" -> 0,
       "access.key" -> "a",
       "secret.key" -> "b",
-      "endpoint.region" -> "eu-west-1") ++ settings).map { case (name, value) =>
-      s"fs.s3a.$name" -> value
+      "endpoint.region" -> "eu-west-1") ++ settings).toMap.toSeq.filter(_._2 != None).map {
+      case (name, value) =>
+        s"fs.s3a.$name" -> value
     })
 
   private def call(target: AnyRef, method: String, arguments: AnyRef*) =
     MethodUtils.invokeMethod(target, true, method, arguments: _*)
 
   private def s3aAddress(root: URI, conf: Configuration): String = {
-    val offline = new Configuration(conf)
-    offline.setInt("fs.s3a.bucket.probe", 0)
-    val fileSystem = FileSystem.newInstance(root, offline)
+    val fileSystem = FileSystem.newInstance(root, conf)
     try
       if (!sparkIsAtLeast("4.0"))
         call(
@@ -74,6 +74,16 @@ class AddressSuite extends SluiceSuite {
         NativeAddress.of(bucket, s3(settings: _*)) == Right(s3aAddress(bucket, s3(settings: _*))))
     }
 
+  test("with no region, the first try and a bucket that is found in another") {
+    for (more <- Seq[Seq[(String, Any)]](Nil, Seq("path.style.access" -> true))) {
+      val conf = s3(more :+ ("endpoint.region" -> None): _*)
+      assert(NativeAddress.of(bucket, conf) == Right(s3aAddress(bucket, conf)))
+      assert(
+        NativeAddress.of(bucket, conf, Some("eu-west-1")) == Right(
+          s3aAddress(bucket, s3(more: _*))))
+    }
+  }
+
   test("a bucket whose name is no host's") {
     for (root <- Seq("s3a://with.dots", "s3a://Upper-Case").map(URI.create))
       NativeAddress
@@ -82,7 +92,7 @@ class AddressSuite extends SluiceSuite {
   }
 
   test("a region that only the SDK can place is left to Hadoop") {
-    for (region <- Seq("us-iso-east-1", "eusc-de-east-1", "sdk", "ec2"))
+    for (region <- Seq("us-iso-east-1", "eusc-de-east-1"))
       assert(NativeAddress.of(bucket, s3("endpoint.region" -> region)).isLeft, region)
   }
 
@@ -104,6 +114,15 @@ class AddressSuite extends SluiceSuite {
     }
   }
 
+  test("a proxy's name may have an underscore") {
+    val properties = Seq("http.proxyHost" -> "the_proxy.invalid", "http.proxyPort" -> "1")
+    sys.props ++= properties
+    try {
+      val plain = azure("always.use.https" -> false)
+      assert(NativeAddress.of(URI.create(s"abfs://tables@$Host"), plain).isRight)
+    } finally (sys.props --= properties.map(_._1)): Unit
+  }
+
   private val Host = "account.dfs.core.invalid"
 
   /** Told whether the account has a namespace, ABFS starts without a request. */
@@ -116,8 +135,12 @@ class AddressSuite extends SluiceSuite {
     })
 
   test("an account that has its own choice of TLS, or another kind of host, is left to Hadoop") {
-    for (setting <- Seq(s"always.use.https.$Host" -> false, "fns.account.service.type" -> "blob"))
-      assert(NativeAddress.of(URI.create(s"abfs://tables@$Host"), azure(setting)).isLeft, setting)
+    for (setting <- Seq(
+        s"always.use.https.$Host" -> false,
+        s"fns.account.service.type.$Host" -> "BLOB")) {
+      val conf = azure(setting, "account.hns.enabled" -> false)
+      assert(NativeAddress.of(URI.create(s"abfs://tables@$Host"), conf).isLeft, setting)
+    }
   }
 
   for ((scheme, settings) <- Seq[(String, Seq[(String, Any)])](

@@ -1,48 +1,20 @@
 package io.sluice.it.storage
 
 import java.io.File
-import java.net.URI
 import java.util.concurrent.atomic.AtomicInteger
 
 import scala.concurrent.{Await, Future}
 import scala.concurrent.ExecutionContext.Implicits.global
 import scala.concurrent.duration._
 
-import org.apache.hadoop.fs.{FileSystem, Path}
+import org.apache.hadoop.fs.Path
 import org.scalatest.concurrent.Eventually.{eventually, interval, timeout}
 
 import io.sluice.it.{LogCapture, Outcome}
 import io.sluice.harness.{Proxy, S3Server}
 import io.sluice.harness.Proxy._
 
-class S3Suite extends StorageSuite {
-  private lazy val server = new S3Server
-  private lazy val table = server.upload(new File(local), "table")
-  private val Route = "spark.sluice.storage.route"
-  private val checksum = queries.head
-  private lazy val expected = answered(viaSpark(over(local, checksum)))
-
-  private def sharedFileSystem =
-    FileSystem.get(URI.create(S3Server.Root), spark.sessionState.newHadoopConf())
-
-  /** Spark gets a new S3A file system with these settings, behind a new proxy. */
-  private def withS3[T](settings: (String, Any)*)(body: Proxy => T): T = {
-    val proxy = new Proxy(server.port)
-    // Otherwise S3A's own retries would take minutes.
-    val impatient = Map[String, Any](
-      "fs.s3a.retry.limit" -> 0,
-      "fs.s3a.attempts.maximum" -> 1,
-      "fs.s3a.retry.throttle.limit" -> 0)
-    withConf((impatient ++ S3Server.settings(proxy.port) ++ settings).toSeq: _*) {
-      val shared = sharedFileSystem
-      try body(proxy)
-      finally {
-        proxy.close()
-        shared.close()
-      }
-    }
-  }
-
+class S3Suite extends S3aSuite {
   private def isForData(head: String) =
     head.startsWith("GET") && head.takeWhile(_ != '\r').matches("[^?]*\\.parquet[ ?].*")
 
@@ -211,19 +183,18 @@ class S3Suite extends StorageSuite {
 
   test("a server that refuses only the native client is read through Hadoop, with a warning") {
     withS3() { proxy =>
-      onData(proxy)(head => if (head.contains("object_store")) Refuse(301) else Pass)
+      onData(proxy)(head => if (isFromNativeClient(head)) Refuse(301) else Pass)
       val (answer, log) = LogCapture("io.sluice")(native(over(table, checksum)))
       assertSame(answer, expected)
       assertMentions(log, "through Hadoop from now on")
-// The bypass is short at first, and grows each time.
+      // The bypass is short at first, and grows each time.
       eventually(timeout(2.minutes))(assertRoute(native(over(table, checksum)), HadoopFetches))
     }
   }
 
   /** Refuses the native client's requests that `isSpoiled` picks. */
   private def throttle(proxy: Proxy)(isSpoiled: String => Boolean): Unit =
-    onData(proxy)(head =>
-      if (head.contains("object_store") && isSpoiled(head)) Refuse(503) else Pass)
+    onData(proxy)(head => if (isFromNativeClient(head) && isSpoiled(head)) Refuse(503) else Pass)
 
   test("a range that the native client cannot get goes to Hadoop, also after the footer") {
     withS3("spark.sluice.storage.retries" -> 1, "spark.sluice.disable" -> "cache") { proxy =>
@@ -278,17 +249,55 @@ class S3Suite extends StorageSuite {
     }
   }
 
+  for ((name, settings, mostHeads) <- Seq[(String, Seq[(String, Any)], Int)](
+      ("the native client", Nil, 0),
+      ("S3A", Seq(Route -> "hadoop"), 1),
+      ("a wrapper of S3A", Seq("fs.s3a.impl" -> classOf[VendorFileSystem].getName), 1),
+      ("a subclass of S3A", Seq("fs.s3a.impl" -> classOf[S3aSubclass].getName), 1),
+      ("a subclass with its own open", Seq("fs.s3a.impl" -> classOf[OpeningS3a].getName), 9)))
+    test(s"$name fetches little more than is needed, and aborts no stream") {
+      val path = server.upload(wideFile, "wide.parquet")
+      withS3(settings: _*)(checkBounded(_, spark.read.parquet(path), mostHeads))
+    }
+
+  test("the server notices a stream that is aborted") {
+    val path = new Path(server.upload(wideFile, "aborted.bin"))
+    withS3("fs.s3a.input.stream.type" -> "classic") { proxy =>
+      val stream = sharedFileSystem.open(path)
+      stream.read()
+      stream.close()
+      eventually(timeout(10.seconds))(assert(proxy.aborts.get > 0))
+    }
+  }
+
+  test("a subclass's own open gives the bytes, and a file that is replaced under it is an error") {
+    withS3("fs.s3a.impl" -> classOf[OpeningS3a].getName) { proxy =>
+      checkQueries(table, HadoopFetches)
+      OpeningS3a.bytes.set(0)
+      proxy.forget()
+      native(over(table, checksum))
+      assert(OpeningS3a.bytes.get > proxy.bytes.get * 0.9)
+      val path = server.upload(largeFile, "replaced-subclass.parquet")
+      assertReplaced(
+        replacedMidway(path)(server.upload(lookalike, "replaced-subclass.parquet"): Unit),
+        path)
+    }
+  }
+
+  test("its idle streams hold no connections") {
+    withS3("fs.s3a.impl" -> classOf[OpeningS3a].getName, "fs.s3a.connection.maximum" -> 4)(_ =>
+      withConf("spark.sql.files.minPartitionNum" -> 1)(
+        assertSame(native(over(table, checksum)), expected)))
+  }
+
+  test("the native client can be forced on a file system that is not S3A, by S3A's settings") {
+    withS3(Route -> "native", "fs.s3a.impl" -> classOf[VendorFileSystem].getName)(_ =>
+      assertRoute(assertSame(native(over(table, checksum)), expected), NativeFetches))
+  }
+
   test("a schema that only Sluice can infer") {
     val file = new File(fixture("wide_timestamps_plain"))
     withS3(Route -> "native")(_ =>
       assertSame(native(_.load(server.upload(file, "wide.parquet"))), native(_.load(file.getPath))))
   }
 }
-
-class VendorFileSystem
-    extends org.apache.hadoop.fs.FilterFileSystem(
-      Class
-        .forName("org.apache.hadoop.fs.s3a.S3AFileSystem")
-        .getConstructor()
-        .newInstance()
-        .asInstanceOf[FileSystem])

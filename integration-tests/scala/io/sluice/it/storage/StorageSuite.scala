@@ -3,6 +3,7 @@ package io.sluice.it.storage
 import java.io.File
 
 import org.apache.hadoop.fs.{FileSystem, Path}
+import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.functions.{col, udf}
 
 import io.sluice.it.{Answer, Outcome, SluiceSuite}
@@ -64,10 +65,13 @@ abstract class StorageSuite extends SluiceSuite {
     finally out.close()
   }
 
-  protected def checkOddNames(fileSystem: FileSystem, root: String, fetches: String): Unit = {
+  protected def checkOddNames(fileSystem: FileSystem, root: String, fetches: String): Unit =
+    checkOddNames(root, fetches)((file, name) => copy(file, fileSystem, s"$root/$name"))
+
+  protected def checkOddNames(root: String, fetches: String)(put: (File, String) => Unit): Unit = {
     val names = Seq("a b", "50%", "%41", "#1", "a+b", "żółć 表", "a&b=c?")
     val file = dataFiles(local).minBy(_.length)
-    names.foreach(name => copy(file, fileSystem, s"$root/odd/$name/$name.parquet"))
+    names.foreach(name => put(file, s"odd/$name/$name.parquet"))
     def all(reader: org.apache.spark.sql.DataFrameReader) =
       reader
         .option("recursiveFileLookup", true)
@@ -81,14 +85,12 @@ abstract class StorageSuite extends SluiceSuite {
 
   /** `replace` runs once the first rows of `path`, which must be a large file, have arrived. */
   protected def replacedMidway(path: String)(replace: => Unit): Outcome = {
-    StorageSuite.midway = () => replace
     // With so little memory, the later row groups cannot have been fetched by then.
     withConf("spark.sluice.memory" -> "1m", "spark.sql.files.minPartitionNum" -> 1) {
-      viaSluice(
-        _.schema(Schema)
-          .option("ignoreCorruptFiles", true)
-          .load(path)
-          .where(StorageSuite.runsMidway(col("id"))))
+      viaSluice { reader =>
+        val data = reader.schema(Schema).option("ignoreCorruptFiles", true).load(path)
+        StorageSuite.withMidway(data)(replace)
+      }
     }
   }
 
@@ -113,6 +115,12 @@ abstract class StorageSuite extends SluiceSuite {
 
 object StorageSuite {
   @volatile private var midway: () => Unit = () => ()
+
+  /** `action` runs when the row with the id 0 arrives. */
+  def withMidway(data: DataFrame)(action: => Unit): DataFrame = {
+    midway = () => action
+    data.where(runsMidway(col("id")))
+  }
 
   private val runsMidway = udf { (id: Long) =>
     if (id == 0) midway()

@@ -23,7 +23,8 @@ import io.sluice.spark.jni.Json
 final class HadoopFile private[storage] (
     reader: RangeSource,
     path: String,
-    skipsCorruptFiles: Boolean) {
+    skipsCorruptFiles: Boolean,
+    connector: Option[Connector]) {
   private val user = UserGroupInformation.getCurrentUser
   private val task = TaskContext.get()
   private val classLoader = Thread.currentThread.getContextClassLoader
@@ -34,6 +35,9 @@ final class HadoopFile private[storage] (
   }
 
   def version(call: Long): Array[Byte] = asTask(call)(Json.bytes(reader.version))
+
+  def credentials(call: Long): Array[Byte] =
+    asTask(call)(Json.bytes(connector.fold(Map.empty[String, String])(_.credentials())))
 
   def read(call: Long, position: Long, into: ByteBuffer): Unit =
     asTask(call)(reader.read(position, into, () => calls.synchronized(calls.cancelled(call))))

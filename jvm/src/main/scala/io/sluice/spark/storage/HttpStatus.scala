@@ -3,7 +3,7 @@ package io.sluice.spark.storage
 import scala.util.Try
 
 /** Some connectors report any refusal as a plain IOException, with their SDK's own as its cause. */
-private[storage] object HttpStatus {
+private[spark] object HttpStatus {
   private val MostCauses = 16
 
   def unapply(failure: Throwable): Option[Int] = {

@@ -40,25 +40,11 @@ private[spark] object NativeSplit {
       path: Path,
       fileSystem: FileSystem,
       route: Route,
-      skipsCorruptFiles: Boolean): NativeSplit = {
-    def remotely(stored: Option[Any]) = {
-      val ranges = new RangeReader(fileSystem, path)
-      NativeSplit(
-        members(file, path.toString, remote(file, stored)),
-        Some(new HadoopFile(ranges, path.toString, skipsCorruptFiles)))
-    }
-    route match {
-      case Route.Local(verifies) => local(file, fileSystem.makeQualified(path), verifies)
-      case Route.Hadoop(_) => remotely(None)
-      case Route.Native(store, isForced) =>
-        JvmTrust.share()
-        val stored = Json.obj(
-          "store" -> store.encoded,
-          "key" -> path.toUri.getPath,
-          "isForced" -> isForced,
-          "hadoopRetries" -> store.retries)
-        remotely(Some(stored))
-    }
+      skipsCorruptFiles: Boolean): NativeSplit = route match {
+    case Route.Local(verifies) => local(file, fileSystem.makeQualified(path), verifies)
+    case _ =>
+      val ranges = RangeReader(fileSystem, path)
+      remote(file, path.toString, path.toUri.getPath, ranges, route, skipsCorruptFiles)
   }
 
   def local(file: PartitionedFile, path: Path, verifiesChecksums: Boolean): NativeSplit = {
@@ -69,14 +55,27 @@ private[spark] object NativeSplit {
     NativeSplit(members(file, path.toString, "local" -> location), None)
   }
 
-  /** For a file that only `ranges` knows how to reach. */
-  def through(file: PartitionedFile, name: String, ranges: RangeSource): NativeSplit = NativeSplit(
-    members(file, name, remote(file, None)),
-    Some(new HadoopFile(ranges, name, skipsCorruptFiles = false)))
-
-  private def remote(file: PartitionedFile, stored: Option[Any]) = {
+  /** `key` is the object's, for the native client. */
+  def remote(
+      file: PartitionedFile,
+      name: String,
+      key: String,
+      ranges: RangeSource,
+      route: Route,
+      skipsCorruptFiles: Boolean): NativeSplit = {
+    val native = Some(route).collect { case native: Route.Native => native }
+    val stored = native.map { case Route.Native(store, _, isForced) =>
+      JvmTrust.share()
+      Json.obj(
+        "store" -> store.encoded,
+        "key" -> key,
+        "isForced" -> isForced,
+        "hadoopRetries" -> store.retries)
+    }
     val listed = Json.obj("size" -> file.fileSize, "modified" -> file.modificationTime)
-    "remote" -> Json.obj("listed" -> listed, "object" -> stored)
+    NativeSplit(
+      members(file, name, "remote" -> Json.obj("listed" -> listed, "object" -> stored)),
+      Some(new HadoopFile(ranges, name, skipsCorruptFiles, native.map(_.connector))))
   }
 
   private def members(file: PartitionedFile, name: String, location: (String, Any)) = Json.obj(

@@ -3,12 +3,17 @@ package io.sluice.spark.storage
 import java.io.{Closeable, EOFException, InputStream}
 import java.nio.ByteBuffer
 
+import org.apache.hadoop.fs.Path
+
+import io.sluice.spark.SluiceException
+
 /** The native library's `Version`. */
 private[spark] final case class FileVersion(
     size: Long,
     tag: String,
     etag: Option[String],
-    isSettled: Boolean)
+    isSettled: Boolean,
+    isImmutable: Boolean = false)
 
 /** Ranges of one version of a file, for many threads at once. */
 private[spark] trait RangeSource extends Closeable {
@@ -30,4 +35,17 @@ private[spark] object RangeSource {
       into.put(step, 0, count)
     }
   }
+
+  /** For a stream that makes one request only if it is asked for the whole range at once. */
+  def fillAtOnce(into: ByteBuffer)(readFully: Array[Byte] => Unit): Unit = {
+    val bytes = new Array[Byte](into.remaining)
+    readFully(bytes)
+    into.put(bytes): Unit
+  }
+
+  private[storage] def replaced(path: Path, cause: Throwable): SluiceException =
+    new SluiceException(
+      "SLUICE_STORAGE_FAILED",
+      s"$path: the file was replaced while it was being read. Run the query again",
+      cause)
 }

@@ -2,6 +2,9 @@ package io.sluice.spark.storage
 
 import java.util.{Collections, Locale, WeakHashMap}
 
+import scala.collection.concurrent.TrieMap
+import scala.util.control.NonFatal
+
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.{ChecksumFileSystem, FileSystem, Path}
 import org.apache.spark.sql.internal.SQLConf
@@ -13,7 +16,7 @@ private[spark] object Route {
   final case class Local(verifiesChecksums: Boolean) extends Route
 
   /** If it is forced, its failure is final, and Hadoop gets no try. */
-  final case class Native(store: StoreConfig, isForced: Boolean) extends Route {
+  final case class Native(store: StoreConfig, connector: Connector, isForced: Boolean) extends Route {
     override def toString: String = "native client"
   }
 
@@ -33,10 +36,13 @@ private[spark] object Route {
     "org.apache.hadoop.fs.LocalFileSystem",
     "org.apache.hadoop.fs.RawLocalFileSystem",
     "org.apache.hadoop.hive.ql.io.ProxyLocalFileSystem")
-  private val Services = Seq(S3Settings, AzureSettings, GcsSettings)
+  private val Forbidden = Hadoop(s"$Key is hadoop")
 
-  /** Hadoop keeps a file system, with the configuration that it was made with, for the JVM's life. */
-  private val known = Collections.synchronizedMap(new WeakHashMap[FileSystem, Map[Choice, Route]])
+  private type Decision = Either[String, StoreConfig]
+
+  /** By a connector's owner, its bucket and the choice. */
+  private val known = 
+    Collections.synchronizedMap(new WeakHashMap[AnyRef, TrieMap[(String, Choice), Decision]])
 
   def choice(conf: SQLConf): Choice =
     conf.getConfString(Key, "auto").trim.toLowerCase(Locale.ROOT) match {
@@ -57,31 +63,48 @@ private[spark] object Route {
 
   /** Never `Local`. */
   def of(fileSystem: FileSystem, choice: Choice): Route = {
-    val routes = known.getOrDefault(fileSystem, Map.empty)
-    routes.getOrElse(
-      choice, {
-        val route = decide(fileSystem, choice)
-        known.put(fileSystem, routes + (choice -> route))
-        route
-      })
-  }
-
-  private def decide(fileSystem: FileSystem, choice: Choice): Route = {
     val name = fileSystem.getClass.getName
-    def stock = Services.find(_.fileSystems(name))
-    (choice, stock.orElse(Services.find(_.schemes(fileSystem.getUri.getScheme)))) match {
-      case (ForceHadoop, _) => Hadoop(s"$Key is hadoop")
-      case (ForceNative, Some(service)) =>
-        val refuse = (why: String) =>
-          throw new IllegalArgumentException(s"$Key is native, but $why. Set it to auto.")
-        service
-          .store(fileSystem.getUri, fileSystem.getConf)
-          .fold(refuse, Native(_, isForced = true))
-      case (_, Some(service)) if stock.nonEmpty =>
-        service
-          .equivalentStore(fileSystem.getUri, fileSystem.getConf)
-          .fold(Hadoop(_), Native(_, isForced = false))
+    HadoopConnector.of(fileSystem) match {
+      case Some(connector) if HadoopConnector.Stock(name) || choice != Automatic =>
+        of(connector, choice)
+      case _ if choice == ForceHadoop => Forbidden
       case _ => Hadoop(s"the file system is $name")
     }
+  }
+
+  def of(connector: Connector, choice: Choice): Route = choice match {
+    case ForceHadoop => Forbidden
+    case Automatic =>
+      remembered(connector, choice)(equivalentStore(connector))
+        .fold(Hadoop(_), Native(_, connector, isForced = false))
+    case ForceNative =>
+      remembered(connector, choice)(forcedStore(connector)).fold(
+        why => throw new IllegalArgumentException(s"$Key is native, but $why. Set it to auto."),
+        Native(_, connector, isForced = true))
+  }
+
+  private def equivalentStore(connector: Connector) = for {
+    _ <- connector.difference.toLeft(())
+    _ <- Either.cond(!sys.props.contains("socksProxyHost"), (), "socksProxyHost is set")
+    direct <- connector.store
+    store <- connector.proxy(direct.address).map(proxy => direct.copy(proxy = proxy))
+    _ <- (if (store.usesTls) JvmTrust.difference else None).toLeft(())
+  } yield store
+
+  private def forcedStore(connector: Connector) =
+    connector.store.map(store => store.copy(proxy = connector.proxy(store.address).getOrElse(None)))
+
+  private def remembered(connector: Connector, choice: Choice)(decide: => Decision): Decision = {
+    val decisions = known.computeIfAbsent(connector.owner, _ => TrieMap.empty)
+    decisions.getOrElseUpdate(
+      (connector.bucket, choice),
+      try decide
+      catch {
+        case missing: ReflectiveOperationException =>
+          Left(s"this release of the connector lacks ${missing.getMessage}")
+        // Its message could quote a secret.
+        case failure @ (NonFatal(_) | _: LinkageError) =>
+          Left(s"asking the connector for its settings gave a ${failure.getClass.getName}")
+      })
   }
 }

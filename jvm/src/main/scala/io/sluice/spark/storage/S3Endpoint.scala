@@ -8,28 +8,47 @@ import java.util.regex.Matcher
 
 import scala.util.Try
 
-import org.apache.hadoop.util.VersionInfo
+/** What an S3 client has been told. `usesTls` completes an `endpoint` that has no scheme. */
+private[storage] final case class S3Target(
+    bucket: String,
+    region: String,
+    endpoint: Option[String],
+    isPathStyle: Boolean,
+    usesTls: Boolean = true,
+    isSdkV1: Boolean = false)
 
 /**
- * Where S3A sends a bucket's requests.
+ * Where AWS's SDK sends a bucket's requests.
  *
- * @param isInHost whether `address` names the bucket too
- * @param ambiguity why S3A might use another name for the same server
+ * @param regional the address if the bucket is in another `{region}`
+ * @param isInHost whether the addresses name the bucket too
+ * @param ambiguity why the SDK might use another name for the same server
  */
 private[storage] final case class S3Endpoint(
+    target: S3Target,
     address: String,
-    region: String,
+    regional: String,
     isInHost: Boolean,
-    ambiguity: Option[String])
+    ambiguity: Option[String]) {
+  def store(retries: RetryPolicy, followsBuckets: Boolean): StoreConfig = {
+    val options = Map(
+      "bucket" -> target.bucket,
+      "region" -> target.region,
+      "endpoint" -> address,
+      "virtual_hosted_style_request" -> isInHost.toString)
+    val elsewhere = if (followsBuckets) Some(regional) else None
+    StoreConfig("s3", address, options, retries, regionalEndpoint = elsewhere)
+  }
+}
 
 private[storage] object S3Endpoint {
   private val CentralHost = "s3.amazonaws.com"
   private val RegionalHost =
-    """s3[.-](?:dualstack\.)?([a-z]{2}-[a-z-]+-\d)\.amazonaws\.com(?:\.cn)?""".r
+    """(?:\w+://)?s3[.-](?:dualstack\.)?([a-z]{2}-[a-z-]+-\d)\.amazonaws\.com(?:\.cn)?/?""".r
   private val PublicRegion = """(?:us|us-gov|af|ap|ca|eu|il|me|mx|sa)-[a-z]+-\d+""".r
   private val ChineseRegion = """cn-[a-z]+-\d+""".r
 
-  /** What makes the AWS SDK choose another host, when S3A has no endpoint to give it. */
+  /** What makes the AWS SDK choose another host, when it is given no endpoint. */
   private val Properties =
     Seq(
       "aws.defaultsMode",
@@ -53,59 +72,56 @@ private[storage] object S3Endpoint {
     "use_dualstack_endpoint",
     "s3_us_east_1_regional_endpoint")
 
-  /** Hadoop changed to version 2 of the SDK in 3.4. */
-  private def hasSdkV1 = VersionInfo.getVersion.matches("""3\.[0-3]\..*""")
+  def isCentral(endpoint: String): Boolean = endpoint.split("://").last == CentralHost
 
-  /** Or else why it is not known. `setting` takes a name after `fs.s3a.`. */
-  def of(bucket: String, setting: String => Option[String]): Either[String, S3Endpoint] = {
-    def flag(name: String, value: String) = setting(name).exists(_.equalsIgnoreCase(value))
-    val protocol = if (flag("connection.ssl.enabled", "false")) "http" else "https"
+  def regionIn(endpoint: String): Option[String] =
+    Some(endpoint).collect { case RegionalHost(region) => region }
+
+  /** Or else why it is not known. */
+  def of(target: S3Target): Either[String, S3Endpoint] = {
+    import target.{bucket, isSdkV1}
+    val protocol = if (target.usesTls) "https" else "http"
     val explicit =
-      setting("endpoint").map(text => if (text.contains("://")) text else s"$protocol://$text")
+      target.endpoint.map(text => if (text.contains("://")) text else s"$protocol://$text")
     val named = explicit.flatMap(text => Try(new URI(text)).toOption).filter(_.getHost != null)
     for {
-      _ <- Either.cond(explicit.size == named.size, (), "fs.s3a.endpoint is not an address")
-      _ <- Either.cond(!bucket.matches(".*--[a-z]+-s3"), (), "the bucket is of a special kind")
-      region <- setting("endpoint.region")
-        .orElse(named.map(_.getHost).collect { case RegionalHost(region) => region })
-        .toRight("fs.s3a.endpoint.region is not set")
+      _ <- Either.cond(explicit.size == named.size, (), "the endpoint is not an address")
       _ <- Either.cond(
-        !Seq("sdk", "ec2").exists(region.equalsIgnoreCase),
+        !bucket.matches(".*--[a-z]+-s3|arn:.*"),
         (),
-        "the SDK finds the region")
-      server <- named
-        .filter(hasSdkV1 || _.getHost != CentralHost)
-        .fold(ofRegion(region, protocol))(Right(_))
+        "the bucket is of a special kind")
+      // Version 2 of the SDK uses TLS for its own hosts, whatever it is set to.
+      server <- named.fold(ofRegion(target.region, if (isSdkV1) protocol else "https"))(Right(_))
     } yield {
       // An IP address has no subdomains.
-      val mayBeInHost =
-        !flag("path.style.access", "true") && !server.getHost.matches("""[\d.]+|\[.*""")
+      val mayBeInHost = !target.isPathStyle && !server.getHost.matches("""[\d.]+|\[.*""")
       val isInHost = mayBeInHost && bucket.matches("[a-z0-9][a-z0-9-]{1,61}[a-z0-9]")
-      val address =
-        if (isInHost) server.toString.replace("://", s"://$bucket.") else server.toString
+      def withBucket(server: String) =
+        if (isInHost) server.replace("://", s"://$bucket.") else server
+      val regional =
+        if (target.endpoint.forall(isCentral))
+          server.toString.replaceFirst("""s3\.([^.]+\.)?amazonaws""", "s3.{region}.amazonaws")
+        else server.toString
       // A name with dots would not match the server's certificate, but the SDKs sometimes use it.
       val isAmbiguous =
-        mayBeInHost && bucket.contains('.') && (hasSdkV1 || server.getScheme == "http")
+        mayBeInHost && bucket.contains('.') && (isSdkV1 || server.getScheme == "http")
       S3Endpoint(
-        address,
-        region,
+        target,
+        withBucket(server.toString),
+        withBucket(regional),
         isInHost,
         if (isAmbiguous) Some("the bucket's name has dots") else None)
     }
   }
 
-  /** Version 2 of the SDK uses TLS here, whatever S3A is set to. */
   private def ofRegion(region: String, protocol: String): Either[String, URI] = {
     val host = region match {
       case "us-east-1" => Right(CentralHost)
       case PublicRegion() => Right(s"s3.$region.amazonaws.com")
       case ChineseRegion() => Right(s"s3.$region.amazonaws.com.cn")
-      case _ => Left("fs.s3a.endpoint.region is not in a known partition")
+      case _ => Left("the region is not in a known partition")
     }
-    sdkOverride
-      .toLeft(())
-      .flatMap(_ => host)
-      .map(host => new URI(s"${if (hasSdkV1) protocol else "https"}://$host"))
+    sdkOverride.toLeft(()).flatMap(_ => host).map(host => new URI(s"$protocol://$host"))
   }
 
   private def sdkOverride: Option[String] = {

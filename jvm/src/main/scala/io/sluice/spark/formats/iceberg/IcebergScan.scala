@@ -38,13 +38,15 @@ private[spark] final class LeftToIceberg(planned: Scan, reason: String)
 private[spark] final class NativeIcebergScan(
     planned: Scan,
     val plan: ScanPlan,
+    remoteRoute: Option[String],
     readers: ScanPlan => PartitionReaderFactory)
     extends IcebergScan(planned) {
-  def withPlan(other: ScanPlan): Scan = new NativeIcebergScan(planned, other, readers)
+  def withPlan(other: ScanPlan): Scan = new NativeIcebergScan(planned, other, remoteRoute, readers)
 
   def readerFactory: PartitionReaderFactory = readers(plan)
 
-  override def description(): String = s"Sluice${plan.reducing}. ${planned.description()}"
+  override def description(): String = 
+    s"Sluice${remoteRoute.fold("")(" via " + _)}${plan.reducing}. ${planned.description()}"
   override def toBatch: Batch = NativeBatch(planned.toBatch, plan.identity)(readerFactory)
   override def columnarSupportMode(): Scan.ColumnarSupportMode = Scan.ColumnarSupportMode.SUPPORTED
   override def supportedCustomMetrics(): Array[CustomMetric] =

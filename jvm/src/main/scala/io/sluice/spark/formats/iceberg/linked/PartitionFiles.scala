@@ -1,13 +1,9 @@
 package io.sluice.spark.formats.iceberg.linked
 
-import java.nio.ByteBuffer
-
 import scala.collection.JavaConverters._
 import scala.collection.mutable
 
 import org.apache.iceberg.{FileScanTask, MetadataColumns, Partitioning, Schema}
-import org.apache.iceberg.hadoop.HadoopInputFile
-import org.apache.iceberg.io.InputFile
 import org.apache.iceberg.spark.SparkSchemaUtil
 import org.apache.iceberg.util.PartitionUtil
 import org.apache.spark.paths.SparkPath
@@ -40,24 +36,12 @@ private final class PartitionFiles(partition: Reflection.Partition, choice: Rout
       .idsIn(task)
       .map(ids => ids -> equalityKeys.getOrElseUpdate(ids, new EqualityKey(partition.table, ids)))
     val deletions = () => new DeleteLoader(partition).load(task, keys)
-    place(file, partition.io.newInputFile(task.file))
+    InputFiles
+      .split(file, partition.io.newInputFile(task.file), choice)
       .including(Some("format" -> task.file.format.name))
       .including(Some("constants" -> constants(task, keys.map(_._2))))
       .including(Some("equalityKeys" -> keys.map(_._2.fields.map(_.encoded))))
       .copy(deletions = if (task.deletes.isEmpty) None else Some(deletions))
-  }
-
-  /** Whatever the table's FileIO, a file that it opens with Hadoop's stock class is Hadoop's. */
-  private def place(file: PartitionedFile, input: InputFile) = input match {
-    case hadoop: HadoopInputFile if hadoop.getClass == classOf[HadoopInputFile] =>
-      val route = Route.of(hadoop.getPath, hadoop.getConf, choice)
-      NativeSplit.onRoute(
-        file,
-        hadoop.getPath,
-        hadoop.getFileSystem,
-        route,
-        skipsCorruptFiles = false)
-    case other => NativeSplit.through(file, other.location, new InputFileRanges(other))
   }
 
   /** Identity partition values and metadata columns, by field id. */
@@ -93,20 +77,4 @@ private object PartitionFiles {
 
   def task(file: PartitionedFile): FileScanTask =
     file.otherConstantMetadataColumnValues(Key).asInstanceOf[FileScanTask]
-}
-
-private final class InputFileRanges(file: InputFile) extends RangeSource {
-
-  /** A FileIO tells no two versions apart, so no footer may be reused. */
-  override lazy val version: FileVersion = FileVersion(file.getLength, "", None, isSettled = false)
-
-  override def read(position: Long, into: ByteBuffer, isCancelled: () => Boolean): Unit = {
-    val stream = file.newStream()
-    try {
-      stream.seek(position)
-      RangeSource.fill(into, stream, isCancelled)
-    } finally stream.close()
-  }
-
-  override def close(): Unit = ()
 }

@@ -65,7 +65,21 @@ private final class PlannedScan(
   override def nativeScan(plan: ScanPlan): NativeIcebergScan = new NativeIcebergScan(
     planned,
     plan,
+    remoteRoute,
     new IcebergReaderFactory(_, fallback, Route.choice(conf), batchRows))
+
+  /** That of the first file, unless it is local. */
+  private def remoteRoute = tasks.headOption
+    .map(task => InputFiles.route(scan.table.io.newInputFile(task.file), Route.choice(conf)))
+    .collect {
+      case Route.Hadoop(reason) => s"the FileIO, because $reason"
+      case native: Route.Native => native.toString
+    }
+
+  private lazy val tasks = microBatch
+    .fold(scan.tasks)(_.iterator.flatMap(new Reflection.Partition(_).tasks))
+    .map(checked)
+    .toVector
 
   /** By the user's word, in Iceberg's order of precedence. For ORC it is also off by default. */
   private def isVectorizationOff(format: FileFormat) = {
@@ -88,10 +102,6 @@ private final class PlannedScan(
     if (version > newestFormat) refuse(s"Iceberg's format version $version is unknown")
     if (!scan.table.encryption.isInstanceOf[PlaintextEncryptionManager])
       refuse("the table is encrypted")
-    val tasks = microBatch
-      .fold(scan.tasks)(_.iterator.flatMap(new Reflection.Partition(_).tasks))
-      .map(checked)
-      .toVector
     tasks.flatMap(EqualityKey.idsIn).distinct.foreach(new EqualityKey(scan.table, _))
     val files = tasks.map(_.file)
     // Iceberg gives ORC's library the configuration with which it opens a file.
@@ -111,7 +121,6 @@ private object PlannedScan {
     case task: FileScanTask if !task.isDataTask =>
       if (!NativeFormats(task.file.format)) refuse(s"${task.file.format} files are not native")
       if (task.file.keyMetadata != null) refuse("the table is encrypted")
-
       task
     case _ => refuse("it is not a scan of data files")
   }
