@@ -33,8 +33,9 @@ builder = sluice_spark.configure(SparkSession.builder.config("spark.jars", "own.
 {SCAN}
 assert "own.jar" in spark.conf.get("spark.jars")
 report = sluice_spark.Sluice.verify(query)
-assert report.is_same and report.sluice.rows == 1 and report.scans == 1, report
+assert report.is_proved and report.sluice.rows == 1 and report.scans == 1, report
 assert report.left_to_spark == [] and "The answers are the same" in str(report)
+assert sluice_spark.Sluice.report(spark).native_share_of_scans == 1
 """
 
 

@@ -7,6 +7,8 @@ from contextlib import closing, contextmanager
 
 from pyspark.sql import SparkSession
 
+from sluice_spark.calls import require_jar
+
 
 @contextmanager
 def delta_codec(spark: SparkSession, table: str) -> Iterator[None]:
@@ -14,5 +16,6 @@ def delta_codec(spark: SparkSession, table: str) -> Iterator[None]:
 
     It holds for the whole session meanwhile. `table` is a name, or a path with a slash in it.
     """
+    require_jar(spark)
     with closing(spark._jvm.io.sluice.spark.formats.delta.DeltaCodec(spark._jsparkSession, table)):
         yield

@@ -7,8 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pyspark import SparkConf, SparkContext
-from pyspark.find_spark_home import _find_spark_home
+import pyspark
 from pyspark.sql import SparkSession
 
 EXTENSION = "io.sluice.spark.SluiceExtensions"
@@ -16,16 +15,19 @@ EXTENSION = "io.sluice.spark.SluiceExtensions"
 
 def configure(builder: SparkSession.Builder) -> SparkSession.Builder:
     """Makes the session's scans native. Other jars and extensions that are set stay."""
-    if SparkContext._active_spark_context is not None:
+    # A client of Spark Connect may lack this module, and the classes that need a JVM.
+    from pyspark.find_spark_home import _find_spark_home
+
+    if pyspark.SparkContext._active_spark_context is not None:
         raise RuntimeError(
             "Spark is already running, and takes no further extension. "
             "Call spark.stop() first, or pass Sluice's jar and extension to spark-submit."
         )
     home = Path(_find_spark_home())
     jar = _jar_for(home)
-    if SparkContext._gateway is not None or "PYSPARK_GATEWAY_PORT" in os.environ:
+    if pyspark.SparkContext._gateway is not None or "PYSPARK_GATEWAY_PORT" in os.environ:
         _add_to_running_jvm(jar)
-        settings = dict(SparkConf().getAll())
+        settings = dict(pyspark.SparkConf().getAll())
     else:
         settings = _defaults(home)
     settings.update(builder._options)
@@ -51,8 +53,8 @@ def _jar_for(spark_home: Path) -> Path:
 
 def _add_to_running_jvm(jar: Path) -> None:
     """Under spark-submit the driver's JVM starts first, and spark.jars reaches only executors."""
-    SparkContext._ensure_initialized()
-    jvm: Any = SparkContext._jvm
+    pyspark.SparkContext._ensure_initialized()
+    jvm: Any = pyspark.SparkContext._jvm
     jvm.Thread.currentThread().getContextClassLoader().addURL(jvm.java.net.URL(jar.as_uri()))
 
 

@@ -1,11 +1,8 @@
-"""Runs a query through both readers."""
+"""What both readers made of a query."""
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass, field
-
-from pyspark.sql import DataFrame
 
 
 @dataclass(frozen=True)
@@ -30,28 +27,21 @@ class ScanLeftToSpark:
 
 @dataclass(frozen=True)
 class Verification:
+    """`is_same` holds even if Spark's reader made both answers, and `is_proved` does not."""
+
     is_same: bool
     sluice: ReaderRun
     spark: ReaderRun
     scans: int
     left_to_spark: list[ScanLeftToSpark]
     text: str = field(repr=False)
+    proves_nothing_because: str | None = None
+    differing_columns: list[str] = field(default_factory=list)
+    allowances: list[str] = field(default_factory=list)
+
+    @property
+    def is_proved(self) -> bool:
+        return self.is_same and self.proves_nothing_because is None
 
     def __str__(self) -> str:
         return self.text
-
-
-class Sluice:
-    @staticmethod
-    def verify(query: DataFrame) -> Verification:
-        """Compares the rows that Sluice and Spark's reader give for a query, in any order."""
-        result = query.sparkSession._jvm.io.sluice.spark.Sluice.verify(query._jdf)
-        fields = json.loads(result.json())
-        return Verification(
-            fields["same"],
-            ReaderRun(**fields["sluice"]),
-            ReaderRun(**fields["spark"]),
-            fields["scans"],
-            [ScanLeftToSpark(**scan) for scan in fields["left"]],
-            result.toString(),
-        )

@@ -185,6 +185,7 @@ impl SplitReader {
                 self.losers = self.losers.saturating_sub(batch.len());
                 return Ok(Some(batch));
             }
+            self.context.metrics.add(Metric::RowsAggregated, batch.len() as u64);
         }
         struct_array(Vec::new(), None, 0).map(Some)
     }
@@ -246,6 +247,7 @@ impl SplitReader {
         if let Some((aggregator, results)) = self.aggregator.as_mut().zip(results) {
             aggregator.add_results(group.rows, &results)?;
             self.context.metrics.add(Metric::GroupsAnsweredByFooter, 1);
+            self.context.metrics.add(Metric::RowsAggregated, group.rows as u64);
             return Ok(None);
         }
         let reader = GroupReader::open(&self.skipper(), survey, self.winners.get(&group.index))?;

@@ -176,5 +176,6 @@ object SluiceSuite {
     // Off unless takeover is the subject, so that `read.parquet` is the oracle.
     .config("spark.sluice.enabled", false)
     .config("spark.sluice.fallback", "error")
+    .config("spark.sluice.metrics", "all")
     .getOrCreate()
 }

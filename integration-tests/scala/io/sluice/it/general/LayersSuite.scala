@@ -29,13 +29,19 @@ class LayersSuite extends AnyFunSuite {
     "source",
     "takeover",
     "joins",
+    "ReportedReason",
+    "Report",
+    "report",
     "ReaderRun",
     "ScanLeftToSpark",
     "Verification",
     "verify",
     "BuildCheck",
     "Sluice",
+    "calls",
+    "SluiceCall",
     "SluiceDataSource",
+    "MisfitCheck",
     "SluiceExtensions")
 
   private val OurClass = """io/sluice/spark/(?:([a-z0-9/]+)/)?([A-Z]\w*)""".r

@@ -137,13 +137,6 @@ class CustomSchemeSuite extends StorageSuite {
     checkRefusal(_.schema("id long").load(s"elsewhere://$path"))
     check(_.schema("id long").option("ignoreCorruptFiles", true).load(s"elsewhere://$path"))
   }
-
-  test("a misspelt setting is an error") {
-    for (key <- Seq("memory", "storage.route", "storage.retries", "storage.timeout").map(
-        "spark.sluice." + _))
-      withConf(key -> "plenty")(
-        assertMentions(refused(viaSluice(_.load(local))).messages, s"$key must be", "plenty"))
-  }
 }
 
 class DriverOnlyFileSystem extends ElsewhereFileSystem {

@@ -72,13 +72,4 @@ class FallbackSuite extends SluiceSuite {
     assert(refusal.conditions == Seq("SLUICE_UNSUPPORTED"))
     assertMentions(refusal.messages, s"$mixed/p=2", "another file")
   }
-
-  test("a misspelt setting is an error") {
-    val path = write("select 1 a")
-    withConf("spark.sluice.fallback" -> "never") {
-      assertMentions(
-        refused(viaSluice(_.load(path))).messages,
-        "spark.sluice.fallback must be allow or error")
-    }
-  }
 }

@@ -1,13 +1,13 @@
 package io.sluice.it.matrix
 
 import org.apache.spark.sluice.StageCounters
-import org.apache.spark.sql.DataFrame
+import org.apache.spark.sql.{DataFrame, SparkSession}
 import org.apache.spark.sql.execution.{FileSourceScanExec, FormattedMode, ReusedSubqueryExec}
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
 import org.apache.spark.sql.execution.exchange.ReusedExchangeExec
 import org.apache.spark.sql.functions.broadcast
 
-import io.sluice.it.{Answer, LogCapture, Outcome, ParquetFiles, SluiceSuite}
+import io.sluice.it.{Answer, Outcome, ParquetFiles, SluiceSuite}
 
 class OtherParquetFormat extends ParquetFileFormat
 
@@ -80,11 +80,10 @@ class TakeoverSuite extends SluiceSuite {
     assert(bytesRead(data.where("s.a < 0 and rand() < 0.9")) < bytesRead(data.select("s")) / 10)
   }
 
-  test("switched off, or for a subclass of Spark's format, the plan is the stock one") {
+  test("switched off, the plan is the stock one") {
     assertMentions(data.where("k = 1").queryExecution.simpleString, "Format: Parquet,", "Filter")
-    assert(
-      !explained(spark.read.format(classOf[OtherParquetFormat].getName).load(path))
-        .contains("Sluice"))
+    val others = spark.read.format(classOf[OtherParquetFormat].getName).load(path)
+    assert(!others.queryExecution.simpleString.contains("Sluice"))
   }
 
   test("a scan that is left to Spark says why") {
@@ -99,27 +98,6 @@ class TakeoverSuite extends SluiceSuite {
         assertMentions(explained(query), s"Parquet, not Sluice: $reason")
         assertSame(answered(withTakeover(Outcome.of(query))), answered(viaSpark(_ => query)))
       }
-    }
-  }
-
-  test("a LinkageError in the rule leaves the stock plan, with a reason") {
-    def query = spark.read.parquet(s"elsewhere://$path").where("k = 1")
-    val (answer, log) = withConf(
-      "spark.sluice.fallback" -> "allow",
-      "fs.elsewhere.impl" -> classOf[MislinkedFileSystem].getName,
-      "fs.elsewhere.impl.disable.cache" -> true) {
-      LogCapture("io.sluice")(answered(withTakeover(Outcome.of(query))))
-    }
-    assert(assertSame(answer, answered(viaSpark(_ => query))).hasFilter)
-    assertMentions(log, "planning failed with java.lang.NoSuchMethodError")
-  }
-
-  test("an exception in the rule leaves the stock plan, with a reason") {
-    withConf("spark.sluice.fallback" -> "allow", "spark.sluice.disable" -> "nonsense") {
-      val (answer, log) =
-        LogCapture("io.sluice")(answered(withTakeover(Outcome.of(data.where("k = 1")))))
-      assert(assertSame(answer, answered(viaSpark(_ => data.where("k = 1")))).hasFilter)
-      assertMentions(log, "planning failed with", "nonsense")
     }
   }
 
@@ -151,6 +129,17 @@ class TakeoverSuite extends SluiceSuite {
       checkTakeover(data.where("k = 3").selectExpr("s", "input_file_name()"))
       checkTakeover(data.where("rand(1) < 0.5 and k < 5").select("id"))
     }
+  }
+
+  test("a plan runs on a thread that has no active session") {
+    val execution = withTakeover {
+      val execution = data.where("k = 3").queryExecution
+      execution.executedPlan
+      execution
+    }
+    SparkSession.clearActiveSession()
+    try assert(natively(execution.toRdd.count()) == 800)
+    finally SparkSession.setActiveSession(spark)
   }
 
   test("caching") {
@@ -203,15 +192,5 @@ class TakeoverSuite extends SluiceSuite {
     val supplied = natively(
       withTakeover(answered(Outcome.of(spark.read.schema("nanos timestamp").parquet(file)))))
     assertSame(supplied, native(_.load(file).select("nanos")))
-  }
-
-}
-
-/** Fails to link when Sluice's rule asks for it, as a vendor's class might. */
-class MislinkedFileSystem extends io.sluice.it.ElsewhereFileSystem {
-  override def initialize(uri: java.net.URI, conf: org.apache.hadoop.conf.Configuration): Unit = {
-    val isInRule = new Exception().getStackTrace.exists(_.getClassName.endsWith("Takeover$"))
-    if (isInRule) throw new NoSuchMethodError("initialize")
-    super.initialize(uri, conf)
   }
 }

@@ -3,91 +3,13 @@ package io.sluice.it.slow
 import java.io.File
 import java.nio.file.Files
 
-import scala.concurrent.{Await, Future}
-import scala.concurrent.ExecutionContext.Implicits.global
-import scala.concurrent.duration._
-import scala.sys.process.{Process, ProcessLogger}
-
 import org.apache.commons.io.FileUtils
 import org.apache.spark.SPARK_VERSION
 
 import io.sluice.harness.{TableFormats, Tpch}
-import io.sluice.it.SluiceSuite
 
-/** The built jars, as users meet them. It needs Python, and installs PySparks under build/. */
-class InstallSuite extends SluiceSuite {
-  private val root = sys.props("sluice.root")
-  private val jar = new File(sys.props("sluice.jar"))
-  private val script = s"$root/integration-tests/python/user_job.py"
-  private val scalaVersion = scala.util.Properties.versionNumberString.take(4)
-
-  private def isTelling(line: String) = !line.contains(" INFO ") && !line.matches("""(\s|[{}]).*""")
-
-  private def run(command: Seq[String], environment: (String, String)*): String = {
-    val output = new StringBuffer
-    val process = Process(command, None, environment: _*).run(ProcessLogger(line =>
-      if (isTelling(line)) output.append(line + "\n"): Unit))
-    val status =
-      try Await.result(Future(process.exitValue()), 15.minutes)
-      finally process.destroy()
-    s"$output\nexit status $status"
-  }
-
-  private def pyspark(version: String) = {
-    // PyPI has no Spark 3.5 for Scala 2.13, so Maven Central's jars take the place of its own.
-    val otherJars =
-      sys.props.get(s"sluice.jars.$version").map(_.split(File.pathSeparator).map(new File(_)))
-    val home = s"$root/build/pyspark/$version" + otherJars.fold("")(_ => s"_$scalaVersion")
-    if (!new File(s"$home/bin/spark-submit").exists) {
-      // The last releases of these that every PySpark of the matrix works with.
-      val packages = Seq(
-        s"pyspark==$version",
-        "pandas==2.2.3",
-        "numpy==1.26.4",
-        "pyarrow==18.1.0",
-        "setuptools<80")
-      assertMentions(run(Seq("python3", "-m", "venv", home)), "exit status 0")
-      assertMentions(run(Seq(s"$home/bin/pip", "install", "--quiet") ++ packages), "exit status 0")
-    }
-    otherJars.foreach { jars =>
-      val directory =
-        new File(new File(s"$home/lib").listFiles().head, "site-packages/pyspark/jars")
-      FileUtils.cleanDirectory(directory)
-      jars.foreach(jar =>
-        Files.createSymbolicLink(new File(directory, jar.getName).toPath, jar.toPath))
-    }
-    home
-  }
-
-  private def submit(
-      steps: Seq[String],
-      directory: String,
-      version: String = SPARK_VERSION,
-      jars: Seq[File] = Seq(jar),
-      master: String = "local[2]",
-      launcher: Seq[String] = Nil,
-      settings: Seq[String] = Nil) = {
-    val home = pyspark(version)
-    val extensions = Seq("--conf", "spark.sql.extensions=io.sluice.spark.SluiceExtensions")
-    val quickStart = Seq("driver", "executor").flatMap(role =>
-      Seq("--conf", s"spark.$role.extraJavaOptions=-XX:TieredStopAtLevel=1"))
-    val options = Seq(
-      "--master",
-      master,
-      "--conf",
-      "spark.ui.enabled=false",
-      "--jars",
-      jars.mkString(",")) ++ extensions ++ quickStart ++ settings.flatMap(Seq("--conf", _))
-    run(
-      launcher ++ Seq(s"$home/bin/spark-submit") ++ options ++ Seq(script, directory) ++ steps,
-      "PATH" -> s"$home/bin:${sys.env("PATH")}",
-      "PYTHONPATH" -> s"$root/python",
-      "SPARK_SCALA_VERSION" -> scalaVersion)
-  }
-
-  private def assertPasses(output: String, steps: Seq[String]) =
-    assertMentions(output, steps.map(step => s"step $step passed") :+ "exit status 0": _*)
-
+/** The built jars, as users meet them. */
+class InstallSuite extends PySparkSuite("user_job.py") {
   private lazy val directory = newPath()
 
   test(
@@ -141,8 +63,7 @@ class InstallSuite extends SluiceSuite {
         """mount -t tmpfs -o noexec none "$0" && "$@" """,
         noexec)
       assume(run(mounted :+ "true").endsWith("status 0"), "this user may not mount")
-      val settings =
-        Seq(s"spark.sluice.libraryDir=$noexec", "spark.sql.maxMetadataStringLength=999")
+      val settings = Seq(s"spark.sluice.libraryDir=$noexec")
       val output = submit(Seq("unloadable"), newPath(), launcher = mounted, settings = settings)
       assertPasses(output, Seq("unloadable"))
       assertMentions(
@@ -158,9 +79,7 @@ class InstallSuite extends SluiceSuite {
   }
 
   test("a jar for another Spark or Scala names the right one, and breaks no other format") {
-    val others = jar.getParentFile.listFiles().filter(_ != jar).sorted
-    assume(others.nonEmpty, "only one jar was built")
-    val wrong = if (sparkIsAtLeast("4.0")) others.head else others.last
+    val wrong = wrongJar
     val output = submit(Seq("stock", "scans"), newPath(), jars = Seq(wrong))
     assertMentions(
       output,

@@ -52,7 +52,7 @@ abstract class StorageSuite extends SluiceSuite {
           val sparks = answered(viaSpark(over(path, sql)))
           assertRoute(assertSame(native(over(path, sql)), sparks), fetches)
           val takenOver = natively(withTakeover(answered(Outcome.of(over(path, sql)(spark.read)))))
-          assertMentions(assertSame(takenOver, sparks).plan.toString, "SluiceLookAhead")
+          assertMentions(assertSame(takenOver, sparks).plan.toString, "Format: Sluice")
         }
       }
 

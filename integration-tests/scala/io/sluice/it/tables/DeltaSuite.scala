@@ -143,6 +143,24 @@ class DeltaSuite extends TableSuite {
     assert(counters("Sluice: rows returned") == report.sluice.rows)
   }
 
+  test("verify switches readers on a change feed, whatever the session says") {
+    val table = delta("id long", "delta.enableChangeDataFeed" -> true)
+    sql(s"insert into $table select id from range(100)", s"update $table set id = -id where id < 9")
+    for (enabled <- Seq(true, false)) withConf("spark.sluice.enabled" -> enabled) {
+      def changes = spark.sql(s"select * from table_changes('$table', 0)")
+      def splits(run: => Any) =
+        StageCounters.during(spark.sparkContext)(run)._2("Sluice: splits read natively")
+      val ofOneRun = splits(withTakeover(changes.collect()))
+      assert(ofOneRun > 0 && splits(assert(Sluice.verify(changes).isProved)) == ofOneRun)
+    }
+    val cached = spark.sql(s"select * from table_changes('$table', 0)").cache()
+    try
+      assertMentions(
+        Sluice.verify(cached.crossJoin(spark.table(table))).toString,
+        "change feed: it came from a cache")
+    finally cached.unpersist(): Unit
+  }
+
   test("a DELETE by deletion vectors is not misled by false bounds") {
     val path = newPath()
     FileUtils.copyFileToDirectory(

@@ -1,5 +1,7 @@
 package io.sluice.spark;
 
+import io.sluice.spark.plan.SluiceConf;
+import io.sluice.spark.report.Reports;
 import io.sluice.spark.source.SluiceFileFormat;
 import io.sluice.spark.source.SluiceTable;
 import org.apache.spark.sql.connector.catalog.Table;
@@ -25,6 +27,8 @@ public final class SluiceDataSource extends ParquetDataSourceV2 {
   @Override
   public Class<? extends FileFormat> fallbackFileFormat() {
     BuildCheck.require();
+    SluiceConf.register();
+    Reports.keep(sparkSession());
     return SluiceFileFormat.class;
   }
 

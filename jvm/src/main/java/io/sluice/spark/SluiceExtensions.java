@@ -1,6 +1,8 @@
 package io.sluice.spark;
 
 import io.sluice.spark.joins.JoinFilters;
+import io.sluice.spark.plan.SluiceConf;
+import io.sluice.spark.report.Reports;
 import io.sluice.spark.takeover.Takeover;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.slf4j.LoggerFactory;
@@ -16,10 +18,13 @@ public final class SluiceExtensions extends AbstractFunction1<SparkSessionExtens
   public BoxedUnit apply(SparkSessionExtensions extensions) {
     try {
       BuildCheck.require();
+      SluiceConf.register();
+      Reports.inject(extensions);
       Takeover.inject(extensions);
       JoinFilters.inject(extensions);
     } catch (IllegalStateException | LinkageError misfit) {
       LoggerFactory.getLogger(getClass()).warn("Sluice leaves every scan to Spark: " + misfit);
+      extensions.injectCheckRule(MisfitCheck.of(misfit));
     }
     return BoxedUnit.UNIT;
   }

@@ -16,7 +16,7 @@ class SluiceException(condition: String, message: String, cause: Throwable)
   def this(condition: String, message: String) = this(condition, message, null)
 }
 
-/** Something is not native. It reaches users only under `spark.sluice.fallback=error`. */
+/** Something is not native. It reaches users only where `spark.sluice.fallback` forbids that. */
 final class SluiceUnsupportedException(val reason: String, val file: Option[String] = None)
     extends SluiceException(
       "SLUICE_UNSUPPORTED",

@@ -15,13 +15,26 @@ final case class ReaderRun(
 /** A scan that Sluice did not read. `files` is empty if that holds for all of it. */
 final case class ScanLeftToSpark(scan: String, reason: String, files: Seq[String])
 
-/** The unmatched rows come from a second run, so a query that varies can differ and have none. */
+/**
+ * The unmatched rows may come from a second run, so a query that varies can differ and have none.
+ *
+ * @param isSame whether both runs gave the same rows, even if Spark's reader made both
+ * @param provesNothingBecause why the two runs say nothing of Sluice
+ * @param differingColumns empty if the runs gave different numbers of rows
+ * @param allowances the differences that were accepted
+ */
 final case class Verification(
     isSame: Boolean,
     sluice: ReaderRun,
     spark: ReaderRun,
     scans: Int,
-    leftToSpark: Seq[ScanLeftToSpark]) {
+    leftToSpark: Seq[ScanLeftToSpark])(
+    val provesNothingBecause: Option[String],
+    val differingColumns: Seq[String],
+    val allowances: Seq[String]) {
+
+  /** Whether Sluice has read natively, and given Spark's answer. */
+  def isProved: Boolean = isSame && provesNothingBecause.isEmpty
 
   override def toString: String = {
     val runs = Seq("Sluice" -> sluice, "Spark" -> spark)
@@ -35,10 +48,16 @@ final case class Verification(
       s"  $scan: $reason" + files.headOption.fold("")(file =>
         s" (files: ${files.size}, such as $file)")
     }
-    val verdict = if (isSame) "The answers are the same." else "The answers differ."
+    def listed(title: String, items: Seq[String]) =
+      if (items.isEmpty) Nil else Seq(items.mkString(s"$title: ", ", ", ""))
+    val verdict = provesNothingBecause.map(reason => s"Nothing was proved: $reason.").toSeq ++
+      (if (isProved) Seq("The answers are the same.")
+       else if (isSame) Nil
+       else Seq("The answers differ.")) ++
+      listed("Columns that differ", differingColumns) ++ listed("Allowed for", allowances)
     val heading = s"Scans: $scans. Left to Spark, wholly or in part:"
     val left = if (fallbacks.isEmpty) Seq(s"$heading none") else heading +: fallbacks
-    (verdict +: (figures ++ differences ++ left)).mkString("\n")
+    (if (scans == 0) verdict else verdict ++ figures ++ differences ++ left).mkString("\n")
   }
 
   /** For the Python package. */
@@ -49,14 +68,15 @@ final case class Verification(
       "bytes_read" -> run.bytesRead,
       "unmatched" -> run.unmatched,
       "unmatched_examples" -> run.unmatchedExamples.map(_.toString))
-    val left = leftToSpark.map(scan =>
-      Json.obj("scan" -> scan.scan, "reason" -> scan.reason, "files" -> scan.files))
     Json.text(
       Json.obj(
         "same" -> isSame,
         "sluice" -> encoded(sluice),
         "spark" -> encoded(spark),
         "scans" -> scans,
-        "left" -> left))
+        "left" -> leftToSpark,
+        "proves_nothing_because" -> provesNothingBecause,
+        "differing_columns" -> differingColumns,
+        "allowances" -> allowances))
   }
 }

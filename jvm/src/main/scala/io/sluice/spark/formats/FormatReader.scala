@@ -8,7 +8,7 @@ import org.apache.spark.sql.types.StructType
 
 import io.sluice.spark.SluiceUnsupportedException
 import io.sluice.spark.plan._
-import io.sluice.spark.read.{SparkReader, SplitReaders}
+import io.sluice.spark.read.{LeftSplitsAccumulator, SparkReader, SplitReaders}
 import io.sluice.spark.storage.{CompactConfiguration, Storage}
 
 /** A file format's reader, as one scan would have it. */
@@ -35,10 +35,10 @@ private[spark] final class FormatReader(val replaced: ReplacedFormat, val contex
 
   def isColumnar(plan: ScanPlan): Boolean = plan.isNative || isVectorized(plan) && plan.isPlain
 
-  def forTasks(plan: ScanPlan): SplitReaders = {
+  def forTasks(plan: ScanPlan, leftSplits: LeftSplitsAccumulator.OfTask): SplitReaders = {
     val skipsCorruptFiles = new FileSourceOptions(context.options).ignoreCorruptFiles
     val storage = Storage(session, context.hadoopConf, skipsCorruptFiles)
-    SplitReaders(plan, replaced.access(storage), fallback, sparkReader(plan))
+    SplitReaders(plan, replaced.access(storage), fallback, sparkReader(plan), leftSplits)
   }
 
   private def isVectorized(plan: ScanPlan) =

@@ -9,7 +9,7 @@ import org.apache.spark.sql.execution.joins.sluice.HashedRelations
 
 import io.sluice.spark.joins.KeyFlows.{Aggregation, EquiJoin}
 import io.sluice.spark.plan.{KeySet, KeySupply}
-import io.sluice.spark.takeover.{AboveScanExec, FieldsExec, NativeScanNode}
+import io.sluice.spark.takeover.{FieldsExec, NativeScanNode, PassThroughExec}
 
 /** A query stage whose columns can give keys. */
 private[joins] final class FinishedStage private (stage: QueryStageExec, exchange: Exchange) {
@@ -70,7 +70,7 @@ private[joins] object FinishedStage {
         // What `first` gives depends on the order of its rows.
         case _ => false
       }
-    case _: ShuffleExchangeExec | _: AQEShuffleReadExec | _: AboveScanExec | _: FieldsExec => true
+    case _: ShuffleExchangeExec | _: AQEShuffleReadExec | _: PassThroughExec | _: FieldsExec => true
     case _: WholeStageCodegenExec | _: InputAdapter | _: ColumnarToRowExec => true
     case _ => false
   }

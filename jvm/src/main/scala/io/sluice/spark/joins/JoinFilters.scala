@@ -7,9 +7,9 @@ import org.apache.spark.sql.execution.joins.BaseJoinExec
 import org.apache.spark.sql.internal.SQLConf
 
 import io.sluice.spark.plan.{JoinFilter, Optimizations, Streams}
-import io.sluice.spark.takeover.{NativeScanNode, Takeover}
+import io.sluice.spark.takeover.{Guard, NativeScanNode}
 
-/** Gives native scans the keys of their joins' other sides. Its rules follow those of [[Takeover]]. */
+/** Gives native scans the keys of their joins' other sides. Its rules follow those of `Takeover`. */
 object JoinFilters {
   def inject(extensions: SparkSessionExtensions): Unit = {
     extensions.injectQueryStagePrepRule(_ => new Rewrite(AcrossStages(_, _)))
@@ -23,7 +23,7 @@ object JoinFilters {
   private final class Rewrite(rewrite: (SparkPlan, SQLConf) => SparkPlan) extends Rule[SparkPlan] {
     override def apply(plan: SparkPlan): SparkPlan =
       if (Streams.isPlanningBatch || !plan.exists(mayJoin)) plan
-      else Takeover.guarded(plan)(if (new Optimizations(conf).joins) rewrite(plan, conf) else plan)
+      else Guard(plan)(if (new Optimizations(conf).joins) rewrite(plan, conf) else plan)
 
     private def mayJoin(node: SparkPlan) =
       node.isInstanceOf[BaseJoinExec] || node.subqueries.nonEmpty

@@ -1,10 +1,6 @@
 package io.sluice.spark.plan
 
-import java.util.Locale
-import java.util.concurrent.ConcurrentHashMap
-
 import org.apache.spark.sql.internal.SQLConf
-import org.apache.spark.util.CollectionAccumulator
 import org.slf4j.LoggerFactory
 
 import io.sluice.spark.SluiceUnsupportedException
@@ -12,12 +8,12 @@ import io.sluice.spark.SluiceUnsupportedException
 /** What to do when a scan or a file cannot be read natively. */
 private[spark] final case class Fallback(
     isAllowed: Boolean,
-    listener: Option[CollectionAccumulator[FallbackListener.Report]]) {
+    listener: Option[FallbackListener.Inbox]) {
 
   /** Returns if Spark's reader may take over. Each reason is a warning once per JVM. */
   def permit(unsupported: SluiceUnsupportedException): Unit = {
     if (!isAllowed) throw unsupported
-    listener.foreach(_.add(unsupported.reason -> unsupported.file))
+    listener.foreach(_.reports.add(unsupported.reason -> unsupported.file))
     val subject = unsupported.file.getOrElse("a scan")
     val message = s"Sluice leaves $subject to Spark's reader: ${unsupported.reason}"
     if (Fallback.warned.add(unsupported.reason)) Fallback.log.warn(message)
@@ -35,16 +31,17 @@ private[spark] final case class Fallback(
 }
 
 private[spark] object Fallback {
-  private val Key: String = "spark.sluice.fallback"
-
   private val log = LoggerFactory.getLogger(classOf[Fallback])
-  private val warned = ConcurrentHashMap.newKeySet[String]()
+  private val warned = new Seen
 
-  def of(conf: SQLConf, options: Map[String, String]): Fallback =
-    conf.getConfString(Key, "allow").toLowerCase(Locale.ROOT) match {
-      case "allow" => Fallback(isAllowed = true, FallbackListener.of(options))
-      case "error" => Fallback(isAllowed = false, None)
-      case other =>
-        throw new IllegalArgumentException(s"$Key must be allow or error, not '$other'.")
-    }
+  /** A value that is not allowed is an error here, since it may have been meant to ask for errors. */
+  def of(conf: SQLConf, options: Map[String, String]): Fallback = {
+    val mode = SluiceConf.FallbackMode
+    mode.complaint(conf).foreach(complaint => throw new IllegalArgumentException(s"$complaint."))
+    Fallback(mode.in(conf).forall(_ == "allow"), FallbackListener.of(options))
+  }
+
+  /** For the scans that only `strict` forbids. */
+  def unlessStrict(conf: SQLConf): Fallback =
+    Fallback(!SluiceConf.FallbackMode.in(conf).contains("strict"), None)
 }

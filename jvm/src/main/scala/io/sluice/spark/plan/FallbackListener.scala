@@ -7,20 +7,23 @@ import scala.collection.JavaConverters._
 import scala.collection.concurrent.TrieMap
 
 import org.apache.spark.SparkContext
-import org.apache.spark.util.CollectionAccumulator
+import org.apache.spark.util.{CollectionAccumulator, LongAccumulator}
 
 /** Hears of each fallback of one scan, on the driver or in a task. The scan finds it by an option. */
 private[spark] final class FallbackListener(val scan: String, context: SparkContext)
     extends Closeable {
   private val id = UUID.randomUUID.toString
-  private val reported = context.collectionAccumulator[FallbackListener.Report]
-  FallbackListener.open(id) = reported
+  private val inbox =
+    FallbackListener.Inbox(context.collectionAccumulator, context.longAccumulator)
+  FallbackListener.open(id) = inbox
 
   def option: (String, String) = FallbackListener.OptionKey -> id
 
-  def report(reason: String): Unit = reported.add(reason -> None)
+  def report(reason: String): Unit = inbox.reports.add(reason -> None)
 
-  def reports: Seq[FallbackListener.Report] = reported.value.asScala.toVector.distinct
+  def reports: Seq[FallbackListener.Report] = inbox.reports.value.asScala.toVector.distinct
+
+  def hasReadNatively: Boolean = inbox.nativeSplits.sum > 0
 
   override def close(): Unit = FallbackListener.open.remove(id): Unit
 }
@@ -30,9 +33,10 @@ private[spark] object FallbackListener {
   /** A reason, and the file unless it holds for the whole scan. */
   type Report = (String, Option[String])
 
-  private val OptionKey = "sluice.listener"
-  private val open = TrieMap.empty[String, CollectionAccumulator[Report]]
+  final case class Inbox(reports: CollectionAccumulator[Report], nativeSplits: LongAccumulator)
 
-  def of(options: Map[String, String]): Option[CollectionAccumulator[Report]] =
-    options.get(OptionKey).flatMap(open.get)
+  private val OptionKey = "sluice.listener"
+  private val open = TrieMap.empty[String, Inbox]
+
+  def of(options: Map[String, String]): Option[Inbox] = options.get(OptionKey).flatMap(open.get)
 }

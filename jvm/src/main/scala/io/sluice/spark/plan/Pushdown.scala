@@ -104,6 +104,7 @@ private[spark] object Pushdown {
       replaced: ReplacedReader,
       planWith: Either[String, ScanPlan.Native] => ScanPlan)(native: => ScanPlan.Native) = {
     val attempt = replaced.fallback.attempt {
+      SluiceConf.check(replaced.conf)
       val plan = planWith(Right(native))
       plan.request.foreach(Library.checkSupported)
       plan

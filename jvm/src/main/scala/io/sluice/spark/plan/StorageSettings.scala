@@ -1,7 +1,6 @@
 package io.sluice.spark.plan
 
 import org.apache.spark.{SparkConf, SparkEnv}
-import org.apache.spark.network.util.JavaUtils
 import org.apache.spark.sql.internal.SQLConf
 
 import io.sluice.spark.jni.Json
@@ -10,22 +9,11 @@ import io.sluice.spark.jni.Json
 private[spark] object StorageSettings {
   private val MiB = 1L << 20
 
-  def encoded(conf: SQLConf): Any = {
-    def setting(key: String, form: String, least: Long)(parse: String => Long) =
-      Option(conf.getConfString(key, null)).map { text =>
-        val value = scala.util.Try(parse(text.trim)).filter(_ >= least)
-        value.getOrElse(throw new IllegalArgumentException(s"$key must be $form, not '$text'."))
-      }
-    val memory =
-      setting("spark.sluice.memory", "a size such as 512m", MiB)(JavaUtils.byteStringAsBytes)
-    val timeout =
-      setting("spark.sluice.storage.timeout", "a time such as 30s", 1)(JavaUtils.timeStringAsMs)
-    val retries = setting("spark.sluice.storage.retries", "a count", 0)(_.toLong)
-    Json.obj(
-      "memoryBytes" -> memory.getOrElse(overheadBytes(SparkEnv.get.conf) / 2),
-      "cachesFooters" -> new Optimizations(conf).footerCache) ++
-      timeout.map("timeoutMillis" -> _) ++ retries.map("retries" -> _)
-  }
+  def encoded(conf: SQLConf): Any = Json.obj(
+    "memoryBytes" -> SluiceConf.Memory.in(conf).getOrElse(overheadBytes(SparkEnv.get.conf) / 2),
+    "cachesFooters" -> new Optimizations(conf).footerCache) ++
+    SluiceConf.TimeoutMillis.in(conf).map("timeoutMillis" -> _) ++
+    SluiceConf.Retries.in(conf).map("retries" -> _)
 
   /** What Spark adds to an executor's heap when it asks for a container. */
   private def overheadBytes(conf: SparkConf): Long = {

@@ -19,14 +19,15 @@ private[spark] final class FileReader private (
     readers: SplitReaders,
     returnsBatches: Boolean,
     sparkCopiesRows: Boolean,
-    counters: Map[String, ScanMetrics.Accumulator])
+    metrics: FileScanMetrics)
     extends (PartitionedFile => Iterator[InternalRow])
     with Serializable {
 
+  val missingJar: java.io.Serializable = MissingJar.Notice
+
   override def apply(file: PartitionedFile): Iterator[InternalRow] = {
     val files = TaskFiles.of(file)
-    val task =
-      files.reader(readers, _.metrics.foreach { case (label, value) => counters(label).add(value) })
+    val task = files.reader(readers, task => metrics.add(task.metrics))
     val finish = () => files.finishOne()
     try {
       if (returnsBatches) results(task.batches(file), finish)(Iterator.single)
@@ -72,10 +73,24 @@ private[spark] final class FileReader private (
 }
 
 private[spark] object FileReader {
-  def apply(readers: SplitReaders, returnsBatches: Boolean, session: SparkSession): FileReader = {
-    val counters = ScanMetrics.accumulators(readers.plan, session.sparkContext)
+  private type Read = PartitionedFile => Iterator[InternalRow]
+
+  def apply(
+      readers: SplitReaders,
+      returnsBatches: Boolean,
+      metrics: FileScanMetrics,
+      session: SparkSession): FileReader = {
     // Spark copies a Parquet format's rows only while Parquet's vectorized reader is on.
     val sparkCopiesRows = session.sessionState.conf.parquetVectorizedReaderEnabled
-    new FileReader(readers, returnsBatches, sparkCopiesRows, counters)
+    new FileReader(readers, returnsBatches, sparkCopiesRows, metrics)
+  }
+
+  /** Spark's own reader, with each of its splits counted. */
+  def counted(sparks: Read, reason: String, metrics: FileScanMetrics): Read = { file =>
+    val counts = new SplitCounts(metrics.leftSplits)
+    counts.addLeftToSpark(file, reason)
+    counts.report()
+    metrics.add(counts.metrics)
+    sparks(file)
   }
 }

@@ -1,57 +1,73 @@
 package io.sluice.spark.read
 
-import org.apache.spark.SparkContext
+import org.apache.commons.lang3.StringUtils
 import org.apache.spark.sql.connector.metric.{CustomMetric, CustomSumMetric, CustomTaskMetric}
-import org.apache.spark.util.{AccumulatorV2, LongAccumulator}
+import org.apache.spark.sql.sluice.SparkInternals
 
 import io.sluice.spark.jni.Library
 import io.sluice.spark.plan.ScanPlan
 
-/** A scan's counters, known by their labels, in the forms in which Spark takes them. */
+/** A scan's counters, known by their labels. */
 private[spark] object ScanMetrics {
-  type Accumulator = AccumulatorV2[java.lang.Long, java.lang.Long]
-
+  val SplitBytes: String = "size of splits"
   val SplitsLeftToSpark: String = "splits read by Spark"
+  val Reason: String = "reason for Spark's reader"
+  val RowsKept: String = "rows kept from Spark"
+  val GroupsSkipped: String = "row groups skipped"
   val DeletedRows: String = "rows dropped as deleted"
   val PeakMemory: String = "peak native memory of a task, bytes"
+
+  /** The label of the size of a scan that is not native goes on with the reason. */
+  val LeftBecause: String = "left to Spark, because "
 
   // Positions among the native library's counters.
   private[read] val BytesRead: Int = 0
   private[read] lazy val deletedRows: Int = Library.metricLabels.indexOf(DeletedRows)
+  private[read] lazy val returnedRows: Int = Library.metricLabels.indexOf("rows returned")
   private[read] lazy val reducedRows: Seq[Int] =
     Seq("rows dropped by the filter", "rows dropped by top-N", "rows aggregated natively").map(
       Library.metricLabels.indexOf(_))
   lazy val peakMemory: Int = Library.metricLabels.indexOf(PeakMemory)
 
+  def all(plan: ScanPlan): Seq[String] = Seq(SplitBytes, SplitsLeftToSpark, Reason) ++
+    (if (plan.isNative) RowsKept +: Library.metricLabels else Nil)
+
   /** For a V2 scan, which shows them in the SQL tab. */
-  def custom(plan: ScanPlan): Array[CustomMetric] =
-    declared[CustomMetric](plan)(new SluiceMetric(_), new SluicePeakMetric).map(_._2).toArray
+  def custom(plan: ScanPlan): Array[CustomMetric] = all(plan).map {
+    case PeakMemory => new SluicePeakMetric
+    case Reason => new SluiceReasonMetric(Reason)
+    case SplitBytes => new SluiceSizeMetric(SplitBytes)
+    case label => new SluiceMetric(label)
+  }.toArray[CustomMetric]
 
   def ofTask(values: Seq[(String, Long)]): Array[CustomTaskMetric] =
     values.map { case (label, value) => TaskMetric(label, value) }.toArray
 
-  /** For Spark's file scan, whose own set of metrics is fixed. They show on the stage. */
-  def accumulators(plan: ScanPlan, context: SparkContext): Map[String, Accumulator] = {
-    val all = declared[Accumulator](plan)(_ => new LongAccumulator, new PeakAccumulator)
-    all.foreach { case (label, accumulator) => context.register(accumulator, s"Sluice: $label") }
-    all.toMap
-  }
+  def leftBecause(reason: String): String = LeftBecause + forPage(SparkInternals.redact(reason))
 
-  private def declared[T](plan: ScanPlan)(sum: String => T, peak: => T): Seq[(String, T)] = {
-    val labels = SplitsLeftToSpark +: (if (plan.isNative) Library.metricLabels else Nil)
-    labels.map(label => label -> (if (label == PeakMemory) peak else sum(label)))
-  }
+  /** The SQL tab takes a metric's name and value for HTML, and a reason can quote users' text. */
+  private[read] def forPage(reason: String): String =
+    StringUtils.abbreviate(StringUtils.replaceChars(reason, "<>&\n", "()+ "), 300)
 
   private final case class TaskMetric(name: String, value: Long) extends CustomTaskMetric
 }
 
-final class SluiceMetric(label: String) extends CustomSumMetric {
+// Spark makes an instance of each of these by reflection, only to sum up the tasks' values.
 
-  /** Spark makes an instance by reflection, only to add up the tasks' values. */
+final class SluiceMetric(label: String) extends CustomSumMetric {
   def this() = this("")
 
   override def name(): String = label
   override def description(): String = label
+}
+
+final class SluiceSizeMetric(label: String) extends CustomMetric {
+  def this() = this("")
+
+  override def name(): String = label
+  override def description(): String = label
+  override def aggregateTaskMetrics(sizes: Array[Long]): String =
+    SparkInternals.bytesToString(sizes.sum)
 }
 
 final class SluicePeakMetric extends CustomMetric {
@@ -61,12 +77,17 @@ final class SluicePeakMetric extends CustomMetric {
     peaks.foldLeft(0L)(_ max _).toString
 }
 
-/** The greatest of the values that are added. */
-private final class PeakAccumulator(private var peak: Long = 0) extends ScanMetrics.Accumulator {
-  override def isZero: Boolean = peak == 0
-  override def copy(): PeakAccumulator = new PeakAccumulator(peak)
-  override def reset(): Unit = peak = 0
-  override def add(value: java.lang.Long): Unit = peak = peak.max(value)
-  override def merge(other: ScanMetrics.Accumulator): Unit = add(other.value)
-  override def value: java.lang.Long = peak
+/** Each task gives the number of its first reason. */
+final class SluiceReasonMetric(label: String) extends CustomMetric {
+  def this() = this("")
+
+  override def name(): String = label
+  override def description(): String = label
+
+  override def aggregateTaskMetrics(numbers: Array[Long]): String = {
+    val reasons = numbers.distinct.flatMap(LeftSplitsAccumulator.reasonOf(_))
+    if (numbers.forall(_ == 0)) "none"
+    else if (reasons.isEmpty) "see Sluice.report"
+    else ScanMetrics.forPage(reasons.sorted.mkString("; "))
+  }
 }

@@ -25,6 +25,8 @@ private[spark] abstract class SluiceReaderFactory(
     fileOptions: FileSourceOptions)
     extends PartitionReaderFactory {
 
+  protected val missingJar: java.io.Serializable = MissingJar.Notice
+
   protected def taskReader(partition: InputPartition): TaskReader
 
   protected def metrics(task: TaskReader): Seq[(String, Long)] = task.metrics

@@ -21,7 +21,8 @@ private[spark] final case class SplitReaders(
     plan: ScanPlan,
     access: FileAccess,
     fallback: Fallback,
-    sparkReader: SparkReader)
+    sparkReader: SparkReader,
+    leftSplits: LeftSplitsAccumulator.OfTask)
 
 /**
  * Reads a task's splits, each natively or else with Spark's reader. They must be asked for in turn.
@@ -45,7 +46,7 @@ private[spark] final class TaskReader(
     }
   private var droppedNatively = 0L
   private var scan: Option[NativeScan] = None
-  private var splitsLeftToSpark = 0L
+  private val counts = new SplitCounts(readers.leftSplits)
   private val describe = readers.access.forTask()
   private var hasRemoteFiles = false
 
@@ -54,17 +55,30 @@ private[spark] final class TaskReader(
   private var queuedEnd = 0
 
   def batches(file: PartitionedFile): PartitionReader[ColumnarBatch] =
-    plan.request.flatMap(openNatively(_, file)).getOrElse(leftToSpark.batches(file, countDropped))
+    plan.request
+      .toRight(plan.fallbackReason.mkString)
+      .flatMap(openNatively(_, file))
+      .fold(leftToSpark(file, _).batches(file, countDropped), identity)
 
   /** Only for a scan that is left to Spark as a whole. */
   def rows(file: PartitionedFile): PartitionReader[InternalRow] =
-    leftToSpark.rows(file, countDropped)
+    leftToSpark(file, plan.fallbackReason.mkString).rows(file, countDropped)
 
   /** By label. */
-  def metrics: Seq[(String, Long)] =
-    (ScanMetrics.SplitsLeftToSpark -> splitsLeftToSpark) +: scan.toSeq.flatMap(_.metrics)
+  def metrics: Seq[(String, Long)] = counts.metrics ++ scan.toSeq.flatMap { native =>
+    native.metrics :+ (ScanMetrics.RowsKept -> rowsKept(native))
+  }
 
-  override def close(): Unit = scan.foreach(_.close())
+  override def close(): Unit = {
+    counts.report()
+    scan.foreach(_.close())
+  }
+
+  /** The source's own aggregates return groups in the place of rows. */
+  private def rowsKept(native: NativeScan) = {
+    val groups = if (plan.aggregates.isEmpty) 0L else native.counter(ScanMetrics.returnedRows)
+    (ScanMetrics.reducedRows.map(native.counter).sum - groups).max(0)
+  }
 
   /** They count as input, as they would if Spark's Filter had dropped them. */
   private def countDropped(rows: Long): Unit = if (rows > 0) {
@@ -72,33 +86,36 @@ private[spark] final class TaskReader(
     onDropped(rows)
   }
 
-  private def leftToSpark = {
-    splitsLeftToSpark += 1
+  private def leftToSpark(file: PartitionedFile, reason: String) = {
+    counts.addLeftToSpark(file, reason)
     readers.sparkReader
   }
 
   private def openNatively(
       request: Array[Byte],
-      file: PartitionedFile): Option[PartitionReader[ColumnarBatch]] = readers.fallback.attempt {
-    val position = next
-    next += 1
-    val isDue =
-      files.lift(position).exists(due => due.start == file.start && due.filePath == file.filePath)
-    if (!isDue) {
-      throw new SluiceException(
-        "SLUICE_INTERNAL_ERROR",
-        s"${file.filePath} was asked for out of turn.")
+      file: PartitionedFile): Either[String, PartitionReader[ColumnarBatch]] =
+    readers.fallback.attempt {
+      val position = next
+      next += 1
+      val isDue =
+        files.lift(position).exists(due => due.start == file.start && due.filePath == file.filePath)
+      if (!isDue) {
+        throw new SluiceException(
+          "SLUICE_INTERNAL_ERROR",
+          s"${file.filePath} was asked for out of turn.")
+      }
+      val native = scan.getOrElse(start(request))
+      if (queuedEnd <= position) queue(native, position)
+      if (hasRemoteFiles) {
+        // A file that cannot be described fails in its own turn.
+        val ahead = queuedEnd until files.size.min(next + TaskReader.MostFilesAhead)
+        ahead.forall(later => Try(queue(native, later)).isSuccess)
+      }
+      native.openNextSplit()
+      counts.addNative(file)
+      readers.fallback.listener.foreach(_.nativeSplits.add(1))
+      new NativeBatches(native, file)
     }
-    val native = scan.getOrElse(start(request))
-    if (queuedEnd <= position) queue(native, position)
-    if (hasRemoteFiles) {
-      // A file that cannot be described fails in its own turn.
-      val ahead = queuedEnd until files.size.min(next + TaskReader.MostFilesAhead)
-      ahead.forall(later => Try(queue(native, later)).isSuccess)
-    }
-    native.openNextSplit()
-    new NativeBatches(native, file)
-  }.toOption
 
   private def start(request: Array[Byte]) = {
     val native = new NativeScan(request, nativeTypes)
@@ -142,7 +159,7 @@ private[spark] final class TaskReader(
       val rows = native.nextBatch(aggregate)
       batch.setNumRows(rows.getOrElse(0))
       val deleted = if (plan.returnsDeletedRows) native.counter(ScanMetrics.deletedRows) else 0L
-      val dropped = ScanMetrics.reducedRows.map(native.counter).sum + deleted
+      val dropped = (rowsKept(native) + deleted).max(droppedNatively)
       countDropped(dropped - droppedNatively)
       droppedNatively = dropped
       if (rows.isEmpty) native.countJoinDrops()

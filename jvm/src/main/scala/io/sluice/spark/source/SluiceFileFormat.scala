@@ -14,7 +14,7 @@ import org.apache.spark.sql.types.{StructField, StructType}
 import io.sluice.spark.formats.{FormatReader, ReadContext, ReplacedFormat}
 import io.sluice.spark.formats.parquet.WideTimestamps
 import io.sluice.spark.plan.{Expr, Pushdown, Rows, ScanPlan, ScanSchema, SplitFilter}
-import io.sluice.spark.read.FileReader
+import io.sluice.spark.read.{FileReader, FileScanMetrics}
 
 /** What the takeover rule has decided for one scan. */
 private[spark] sealed trait Decision
@@ -22,7 +22,8 @@ private[spark] sealed trait Decision
 private[spark] object Decision {
 
   /** `remoteRoute` is how the files are reached, unless they are local. */
-  final case class Native(plan: ScanPlan, remoteRoute: Option[String]) extends Decision
+  final case class Native(plan: ScanPlan, remoteRoute: Option[String], metrics: FileScanMetrics)
+      extends Decision
 
   final case class LeftToSpark(reason: String) extends Decision
 }
@@ -58,7 +59,7 @@ final class SluiceFileFormat private[spark] (
   /** EXPLAIN shows this as the scan's format. */
   override def toString: String = decision match {
     case Some(Decision.LeftToSpark(reason)) => s"${replaced.format}, not Sluice: $reason"
-    case Some(Decision.Native(plan, route)) =>
+    case Some(Decision.Native(plan, route, _)) =>
       "Sluice" + route.fold("")(" via " + _) + plan.reducing
     case _ => "Sluice"
   }
@@ -121,16 +122,19 @@ final class SluiceFileFormat private[spark] (
     def following(plan: ScanPlan) = {
       val returnsBatches = options.get(FileFormat.OPTION_RETURNING_BATCH).contains("true")
       val isSparksOwn = !plan.isNative && plan.filters.isEmpty
-      if (isSparksOwn && (reader.isColumnar(plan) || !returnsBatches)) sparks
-      else FileReader(reader.forTasks(plan), returnsBatches, session)
+      val metrics = decision.collect { case native: Decision.Native => native.metrics }
+        .getOrElse(FileScanMetrics.onStage(plan, session))
+      if (isSparksOwn && (reader.isColumnar(plan) || !returnsBatches))
+        FileReader.counted(sparks, plan.fallbackReason.mkString, metrics)
+      else FileReader(reader.forTasks(plan, metrics.leftSplits), returnsBatches, metrics, session)
     }
     decision match {
       case None => following(Pushdown.plan(reader, schema, SplitFilter(hints = hints)))
       case Some(Decision.LeftToSpark(_)) => sparks
-      case Some(Decision.Native(plan, _)) if plan.outputSchema == Rows.schema(schema) =>
+      case Some(Decision.Native(plan, _, _)) if plan.outputSchema == Rows.schema(schema) =>
         following(Pushdown.atLaunch(plan, reader, hints))
       // Another extension's rule has changed the scan's columns since.
-      case Some(Decision.Native(plan, _)) =>
+      case Some(Decision.Native(plan, _, _)) =>
         following(Pushdown.plan(reader, schema, SplitFilter(plan.filters, hints = hints)))
     }
   }

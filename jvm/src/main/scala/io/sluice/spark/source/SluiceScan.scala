@@ -16,7 +16,7 @@ import org.apache.spark.sql.types.StructType
 
 import io.sluice.spark.formats.FormatReader
 import io.sluice.spark.plan.ScanPlan
-import io.sluice.spark.read.{ScanMetrics, SluiceReaderFactory, SplitReaders, TaskReader}
+import io.sluice.spark.read._
 
 final class SluiceScan private[source] (
     reader: FormatReader,
@@ -31,6 +31,8 @@ final class SluiceScan private[source] (
 
   /** From dynamic partition pruning. They hold for the next planning of partitions only. */
   private var runtimeFilters: Seq[Expression] = Nil
+
+  private lazy val leftSplits = LeftSplitsAccumulator(sparkSession.sparkContext)
 
   private def context = reader.context
 
@@ -89,7 +91,7 @@ final class SluiceScan private[source] (
 
   override def createReaderFactory(): PartitionReaderFactory =
     new FilesReaderFactory(
-      reader.forTasks(plan),
+      reader.forTasks(plan, leftSplits),
       isColumnar,
       new FileSourceOptions(context.options))
 
@@ -111,8 +113,9 @@ final class SluiceScan private[source] (
     ScanMetrics.custom(plan)
 
   private def readerName =
-    plan.fallbackReason.fold("native" + context.remoteRoute.fold("")(", Storage: " + _))(reason =>
-      s"Spark's, because $reason")
+    plan.fallbackReason
+      .map("Spark's, because " + _)
+      .getOrElse("native" + context.remoteRoute.fold("")(", Storage: " + _) + leftSplits.note)
 
   override def getMetaData(): Map[String, String] = {
     val ifAny = Seq(

@@ -1,6 +1,6 @@
 package io.sluice.spark.storage
 
-import java.util.{Collections, Locale, WeakHashMap}
+import java.util.{Collections, WeakHashMap}
 
 import scala.collection.concurrent.TrieMap
 import scala.util.control.NonFatal
@@ -9,6 +9,8 @@ import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.{ChecksumFileSystem, FileSystem, Path}
 import org.apache.spark.sql.internal.SQLConf
 
+import io.sluice.spark.plan.SluiceConf
+
 /** The way to one file system's bytes. */
 private[spark] sealed trait Route extends Serializable
 
@@ -16,7 +18,8 @@ private[spark] object Route {
   final case class Local(verifiesChecksums: Boolean) extends Route
 
   /** If it is forced, its failure is final, and Hadoop gets no try. */
-  final case class Native(store: StoreConfig, connector: Connector, isForced: Boolean) extends Route {
+  final case class Native(store: StoreConfig, connector: Connector, isForced: Boolean)
+      extends Route {
     override def toString: String = "native client"
   }
 
@@ -29,7 +32,7 @@ private[spark] object Route {
   case object ForceHadoop extends Choice
   case object ForceNative extends Choice
 
-  private val Key = "spark.sluice.storage.route"
+  private val Key = SluiceConf.StorageRoute.key
 
   /** A subclass could do anything to a path or its bytes, so only these are bypassed. */
   private val StockLocal = Set(
@@ -41,17 +44,14 @@ private[spark] object Route {
   private type Decision = Either[String, StoreConfig]
 
   /** By a connector's owner, its bucket and the choice. */
-  private val known = 
+  private val known =
     Collections.synchronizedMap(new WeakHashMap[AnyRef, TrieMap[(String, Choice), Decision]])
 
-  def choice(conf: SQLConf): Choice =
-    conf.getConfString(Key, "auto").trim.toLowerCase(Locale.ROOT) match {
-      case "auto" => Automatic
-      case "hadoop" => ForceHadoop
-      case "native" => ForceNative
-      case other =>
-        throw new IllegalArgumentException(s"$Key must be auto, hadoop or native, not '$other'.")
-    }
+  def choice(conf: SQLConf): Choice = SluiceConf.StorageRoute.in(conf) match {
+    case Some("hadoop") => ForceHadoop
+    case Some("native") => ForceNative
+    case _ => Automatic
+  }
 
   def of(path: Path, hadoopConf: Configuration, choice: Choice): Route = {
     val fileSystem = path.getFileSystem(hadoopConf)

@@ -3,29 +3,14 @@ package io.sluice.spark.takeover
 import scala.reflect.ClassTag
 
 import org.apache.spark.rdd.RDD
-import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression, SortOrder}
-import org.apache.spark.sql.catalyst.plans.physical.Partitioning
+import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.catalyst.rules.Rule
-import org.apache.spark.sql.execution.{FileSourceScanExec, SparkPlan, UnaryExecNode}
-import org.apache.spark.sql.vectorized.ColumnarBatch
+import org.apache.spark.sql.execution.{FileSourceScanExec, SparkPlan}
 
-import io.sluice.spark.plan.{Parameter, Streams}
+import io.sluice.spark.plan.Parameter
 
-/** Tells a native scan what Spark's scan node does not. Rows pass through untouched. */
-trait AboveScanExec extends UnaryExecNode {
-
-  /** Evaluating `scan` launches it. */
-  protected def launch[T: ClassTag](scan: => RDD[T]): RDD[T]
-
-  override protected def doExecute(): RDD[InternalRow] = launch(child.execute())
-  override protected def doExecuteColumnar(): RDD[ColumnarBatch] = launch(child.executeColumnar())
-  override def output: Seq[Attribute] = child.output
-  override def outputPartitioning: Partitioning = child.outputPartitioning
-  override def outputOrdering: Seq[SortOrder] = child.outputOrdering
-  override def supportsColumnar: Boolean = child.supportsColumnar
-  override def vectorTypes: Option[Seq[String]] = child.vectorTypes
-}
+/** Tells a native scan what Spark's scan node does not. */
+trait AboveScanExec extends PassThroughExec
 
 private[takeover] object AboveScanExec {
 
@@ -44,9 +29,9 @@ private[spark] object AboveScan extends Rule[SparkPlan] {
     plan.transformUp {
       case above: AboveScanExec => above.child
       case NativeScanNode(scan) =>
-        // A V2 scan's reader is given all of its task's files.
+        // Another extension's rule may have made a stock node of it.
         val files = scan.node match {
-          case node: FileSourceScanExec => LookAheadExec(node, Streams.isPlanningBatch)
+          case node: FileSourceScanExec => SluiceFileScan(node)
           case node => node
         }
         val wanted = scan.plan.computed.subqueries

@@ -105,7 +105,7 @@ private[takeover] object Fields extends Rule[SparkPlan] {
   }
 
   private def withFields(project: ProjectExec, scan: SparkPlan, filter: Option[FilterExec]) =
-    Takeover.guarded(project) {
+    Guard(project) {
       val fields = mutable.LinkedHashMap.empty[Expression, Alias]
       val rewritten = project.transformExpressionsDown {
         case field if NestedField.isOne(field) =>

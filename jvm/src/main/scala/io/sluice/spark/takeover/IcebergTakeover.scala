@@ -5,14 +5,14 @@ import scala.util.Try
 
 import org.apache.commons.lang3.reflect.FieldUtils
 import org.apache.spark.sql.catalyst.expressions.Expression
-import org.apache.spark.sql.connector.read.Scan
+import org.apache.spark.sql.connector.read.{InputPartition, Scan}
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.datasources.v2.{BatchScanExec, MicroBatchScanExec}
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.util.CaseInsensitiveStringMap
 
 import io.sluice.spark.formats.iceberg.{IcebergLibrary, LeftToIceberg, NativeIcebergScan}
-import io.sluice.spark.plan.{Fallback, Pushdown, ScanSchema, SplitFilter}
+import io.sluice.spark.plan.{Fallback, Pushdown, ScanSchema, SluiceConf, SplitFilter}
 
 /** Takeover of Iceberg's scans, by swapping the reader factory. */
 private[spark] object IcebergTakeover {
@@ -23,18 +23,19 @@ private[spark] object IcebergTakeover {
 
   def isIceberg(table: AnyRef): Boolean = table.getClass.getName.startsWith(Package)
 
+  def isChangelog(scan: Scan): Boolean = scan.getClass.getName == s"${Package}SparkChangelogScan"
+
   def isUndecided(scan: Scan): Boolean =
     DataScans(scan.getClass.getName) && Takeover.wants(options(scan))
 
   private[takeover] def decide(
       node: BatchScanExec,
       above: FilterAbove): (SparkPlan, Seq[Expression]) = {
-    val (readOptions, columns) = (options(node.scan), node.scan.readSchema)
-    val fallback = Fallback.of(SQLConf.get, readOptions)
+    val (fallback, columns) = (Fallback.of(SQLConf.get, options(node.scan)), node.scan.readSchema)
     val native = fallback
-      .attempt(IcebergLibrary.of(node.scan).reader(node.scan, readOptions, fallback, None))
+      .attempt(readerOf(node.scan, fallback, None))
       .flatMap {
-        case reader if reader.isOfMetadataTable => Left("it is a metadata table")
+        case reader if reader.isOfMetadataTable => Left(LeftToIceberg.MetadataTable)
         case reader =>
           val skipBy = above.conjuncts.takeWhile(_.deterministic)
           above
@@ -46,23 +47,23 @@ private[spark] object IcebergTakeover {
     (node.copy(scan = scan), residual)
   }
 
-  /** What is not native here is no error, whatever `spark.sluice.fallback` says. */
-  private[takeover] def ofMicroBatch(node: MicroBatchScanExec): Option[NativeIcebergScan] = {
-    val (fallback, columns) = (Fallback(isAllowed = true, None), node.scan.readSchema)
-    val partitions = Some(node.inputPartitions)
-    fallback
-      .attempt(
-        IcebergLibrary.of(node.scan).reader(node.scan, options(node.scan), fallback, partitions))
-      .toOption
-      .flatMap { reader =>
-        Some(Pushdown.plan(reader, ScanSchema(columns, columns), SplitFilter()))
-          .filter(_.isNative)
-          .map(reader.nativeScan)
-      }
+  /** The reason, unless it is native. Only `strict` makes that an error. */
+  private[takeover] def ofMicroBatch(
+      node: MicroBatchScanExec): Either[String, NativeIcebergScan] = {
+    val (fallback, columns) = (Fallback.unlessStrict(SQLConf.get), node.scan.readSchema)
+    fallback.attempt(readerOf(node.scan, fallback, Some(node.inputPartitions))).flatMap { reader =>
+      val plan = Pushdown.plan(reader, ScanSchema(columns, columns), SplitFilter())
+      plan.fallbackReason.toLeft(reader.nativeScan(plan))
+    }
+  }
+
+  private def readerOf(scan: Scan, fallback: Fallback, microBatch: Option[Seq[InputPartition]]) = {
+    SluiceConf.Enabled.requireValid(SQLConf.get)
+    IcebergLibrary.of(scan).reader(scan, options(scan), fallback, microBatch)
   }
 
   /** Few options concern Sluice, so a release that hides them elsewhere loses little. */
-  private def options(scan: Scan): Map[String, String] = Try {
+  private[takeover] def options(scan: Scan): Map[String, String] = Try {
     val path = Seq("readConf", "confParser", "options")
     val options = path.foldLeft[AnyRef](scan)(FieldUtils.readField(_, _, true))
     options.asInstanceOf[CaseInsensitiveStringMap].asScala.toMap

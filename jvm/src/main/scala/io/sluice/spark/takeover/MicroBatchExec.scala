@@ -16,9 +16,13 @@ private[takeover] object MicroBatches {
     case _: MicroBatchExec => plan
     case scan: MicroBatchScanExec
         if IcebergTakeover.isUndecided(scan.scan) && !scan.supportsColumnar =>
-      Takeover.guarded(scan)(IcebergTakeover.ofMicroBatch(scan).fold(plan) { native =>
-        val stream = new PlannedStream(scan.stream, scan.inputPartitions, native.readerFactory)
-        ColumnarToRowExec(MicroBatchExec(scan, () => scan.copy(scan = native, stream = stream)))
+      Guard.ofScan(scan)(IcebergTakeover.ofMicroBatch(scan) match {
+        case Left(reason) =>
+          NotNative.mark(scan, reason)
+          scan
+        case Right(native) =>
+          val stream = new PlannedStream(scan.stream, scan.inputPartitions, native.readerFactory)
+          ColumnarToRowExec(MicroBatchExec(scan, () => scan.copy(scan = native, stream = stream)))
       })
     case _ => plan.mapChildren(apply)
   }

@@ -28,7 +28,7 @@ final case class PartialAggregateExec(
     child: SparkPlan)
     extends PartitioningPreservingUnaryExecNode {
 
-  override def nodeName: String = "SluiceAggregate"
+  override def nodeName: String = PartialAggregateExec.NodeName
   override def supportsColumnar: Boolean = true
   override def producedAttributes: AttributeSet = outputSet -- child.outputSet
   override protected def outputExpressions: Seq[NamedExpression] = groups
@@ -93,4 +93,8 @@ final case class PartialAggregateExec(
 
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan =
     copy(child = newChild)
+}
+
+object PartialAggregateExec {
+  private[spark] val NodeName: String = "SluiceAggregate"
 }

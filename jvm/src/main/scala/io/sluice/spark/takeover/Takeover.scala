@@ -1,23 +1,19 @@
 package io.sluice.spark.takeover
 
-import scala.util.control.NonFatal
-
 import org.apache.spark.sql.SparkSessionExtensions
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
 
-import io.sluice.spark.{SluiceException, SluiceUnsupportedException}
-import io.sluice.spark.plan.{Conditions, Fallback, FallbackListener}
+import io.sluice.spark.plan.{Conditions, FallbackListener, SluiceConf}
 
 /**
- * Swaps the reader inside Spark's own scan node, and takes from the Filter above it what the scan
+ * Swaps the reader inside Spark's scan node, and takes from the Filter above it what the scan
  * evaluates exactly. Keeping the node keeps buckets, partition pruning, `_metadata` and the rest.
  * The rule is physical, because Spark plans dynamic pruning by the Filters of the logical plan.
  */
 object Takeover extends Rule[SparkPlan] {
-  private val EnabledKey = "spark.sluice.enabled"
 
   /** A relation with this option keeps its own reader. */
   private[spark] val ExemptOption: String = "sluice.exempt"
@@ -29,6 +25,7 @@ object Takeover extends Rule[SparkPlan] {
   def inject(extensions: SparkSessionExtensions): Unit = {
     extensions.injectPreCBORule(_ => VariantFields)
     extensions.injectQueryStagePrepRule(_ => this)
+    extensions.injectQueryStagePrepRule(_ => NotNative)
     extensions.injectColumnar(_ =>
       new ColumnarRule {
         override def preColumnarTransitions: Rule[SparkPlan] = Takeover
@@ -37,43 +34,38 @@ object Takeover extends Rule[SparkPlan] {
   }
 
   private object AfterTransitions extends Rule[SparkPlan] {
-    override def apply(plan: SparkPlan): SparkPlan = AboveScan(
-      UnsafeRows(Fields(MicroBatches(plan))))
+    override def apply(plan: SparkPlan): SparkPlan =
+      NotNative(AboveScan(UnsafeRows(Fields(MicroBatches(plan)))))
   }
 
   override def apply(plan: SparkPlan): SparkPlan = {
     val reductions = new Reductions(conf).rule
     withNativeScans(plan).transformUp {
-      case node if reductions.isDefinedAt(node) => guarded(node)(reductions(node))
+      case node if reductions.isDefinedAt(node) => Guard(node)(reductions(node))
     }
   }
 
   private def withNativeScans(plan: SparkPlan) = plan.transformDown {
     case project @ ProjectExec(columns, filter @ FilterExec(_, Undecided(decide))) =>
-      guarded(project)(project.copy(child = filtered(decide, filter, AttributeSet(columns))))
+      Guard.ofScan(project)(project.copy(child = filtered(decide, filter, AttributeSet(columns))))
     case filter @ FilterExec(_, Undecided(decide)) =>
-      guarded(filter)(filtered(decide, filter, filter.outputSet))
+      Guard.ofScan(filter)(filtered(decide, filter, filter.outputSet))
     case scan @ (_: LeafExecNode) =>
       Undecided
         .unapply(scan)
-        .fold[SparkPlan](scan)(decide => guarded(scan)(decide(FilterAbove(Nil, scan.outputSet))._1))
+        .fold[SparkPlan](scan)(decide =>
+          Guard.ofScan(scan)(decide(FilterAbove(Nil, scan.outputSet))._1))
   }
 
-  /** Whether a scan with these options is to be taken over. */
+  /** Whether a scan with these options is to be taken over. A bad setting becomes its reason. */
   private[takeover] def wants(options: Map[String, String]): Boolean =
-    !options.contains(ExemptOption) && (FallbackListener.of(options).nonEmpty || isEnabled)
-
-  private def isEnabled: Boolean = {
-    val value = conf.getConfString(EnabledKey, "true").trim
-    require(
-      Seq("true", "false").exists(value.equalsIgnoreCase),
-      s"$EnabledKey must be true or false, not '$value'.")
-    value.toBoolean
-  }
+    !options.contains(ExemptOption) &&
+      (FallbackListener.of(options).nonEmpty || SluiceConf.Enabled.in(conf).getOrElse(true))
 
   /** The rule meets its own output, which this does not match. */
   private object Undecided {
     def unapply(plan: SparkPlan): Option[Decide] = plan match {
+      case _ if NotNative.isMarked(plan) => None
       case scan: FileSourceScanExec if FileTakeover.isUndecided(scan) =>
         Some(FileTakeover.decide(scan, _))
       case scan: BatchScanExec if IcebergTakeover.isUndecided(scan.scan) =>
@@ -89,18 +81,6 @@ object Takeover extends Rule[SparkPlan] {
       case _ => None
     }
   }
-
-  /** A vendor's Spark may differ from the one that we were built for, in ways that we cannot know. */
-  private[spark] def guarded(stock: SparkPlan)(rewritten: => SparkPlan): SparkPlan =
-    try rewritten
-    catch {
-      case deliberate: SluiceException => throw deliberate
-      case failure @ (NonFatal(_) | _: LinkageError) =>
-        Fallback
-          .of(conf, Map.empty)
-          .permit(new SluiceUnsupportedException(s"planning failed with $failure"))
-        stock
-    }
 
   private def filtered(decide: Decide, filter: FilterExec, needed: AttributeSet): SparkPlan = {
     val conjuncts = Conditions.conjuncts(filter.condition)
@@ -124,7 +104,7 @@ object Takeover extends Rule[SparkPlan] {
       case other => other
     }
     plan match {
-      case scan: FileSourceScanExec => scan.copy(output = marked(scan.output))
+      case scan: FileSourceScanExec => SluiceFileScan(scan.copy(output = marked(scan.output)))
       case scan: BatchScanExec => scan.copy(output = marked(scan.output))
       case ProjectExec(list, scan) => ProjectExec(marked(list), withNotNull(scan, columns))
       case other => other

@@ -26,57 +26,82 @@ import io.sluice.spark.plan.FallbackListener
 import io.sluice.spark.source.{FileFormats, SluiceFileFormat, SluiceTable}
 import io.sluice.spark.takeover.{IcebergTakeover, Takeover}
 
+/** A query as one reader is to run it. `ofInnerScans` is the option for those that Delta plans itself. */
+private[verify] final case class Reading(
+    reader: String,
+    plan: LogicalPlan,
+    ofInnerScans: Option[(String, String)])
+
 /**
  * One plan with each reader in its scans. Each scan gets a new option, without which Spark would take
  * it for the old one, and might answer it from its cache.
  */
 private[verify] final class Readers(session: SparkSession, plan: LogicalPlan) extends Closeable {
   private val opened = mutable.Buffer.empty[FallbackListener]
+  private val exempt = Takeover.ExemptOption -> "true"
+  private val hasExtension =
+    session.sessionState.columnarRules.exists(_.preColumnarTransitions == Takeover)
+  private var changeFeeds: Option[FallbackListener] = None
 
-  val bySluice: LogicalPlan = plan.transformUpWithSubqueries {
-    case scan @ Readers.Files(files, format) =>
-      val ours = files.copy(fileFormat = new SluiceFileFormat)(session)
-      replaced(
-        scan,
-        withOptions(ours, FileFormats.Key -> format.name, listenTo(files.location).option))
-    case Readers.Source(scan, table) => withOption(scan, listenTo(table.fileIndex).option)
-    case scan @ Readers.Delta(files) =>
-      replaced(scan, withOptions(files, byTakeover(listenTo(files.location))))
-    case scan: DataSourceV2Relation if IcebergTakeover.isIceberg(scan.table) =>
-      withOption(scan, byTakeover(listenTo(scan.table.name)))
-    case inMemory @ (_: LocalRelation | _: Range | _: CTERelationRef) => inMemory
-    case other: LeafNode with MultiInstanceRelation =>
-      listenTo(other.simpleString(5))
-        .report("it is not a scan of Parquet or ORC by Spark's own format")
-      other
+  val bySluice: Reading = {
+    val rewritten = plan.transformUpWithSubqueries {
+      case scan @ Readers.Files(files, _) if hasExtension =>
+        replaced(scan, files, listenTo(files.location).option)
+      case scan @ Readers.Files(files, format) =>
+        val ours = files.copy(fileFormat = new SluiceFileFormat)(session)
+        replaced(scan, ours, FileFormats.Key -> format.name, listenTo(files.location).option)
+      case Readers.Source(scan, table) =>
+        withOptions(scan, countingBytes(table.fileIndex) :+ listenTo(table.fileIndex).option: _*)
+      case scan @ Readers.Delta(files) =>
+        replaced(scan, files, byTakeover(listenTo(files.location)))
+      case scan: LogicalRelation if DeltaLibrary.isChangeFeed(scan.relation) =>
+        changeFeeds = changeFeeds.orElse(Some(listenTo("Delta's change feed")))
+        scan
+      case scan: DataSourceV2Relation if IcebergTakeover.isIceberg(scan.table) =>
+        withOptions(scan, byTakeover(listenTo(scan.table.name)))
+      case inMemory @ (_: LocalRelation | _: Range | _: CTERelationRef) => inMemory
+      case other: LeafNode with MultiInstanceRelation =>
+        listenTo(other.simpleString(5))
+          .report("it is not a scan of Parquet or ORC by Spark's own format")
+        other
+    }
+    Reading("Sluice", rewritten, changeFeeds.map(byTakeover))
   }
 
-  val bySpark: LogicalPlan = plan.transformUpWithSubqueries {
-    case scan @ Readers.Files(files, format) =>
-      replaced(scan, exempt(files.copy(fileFormat = format.format)(session)))
-    case scan @ Readers.Delta(files) => replaced(scan, exempt(files))
-    case scan: DataSourceV2Relation if IcebergTakeover.isIceberg(scan.table) =>
-      withOption(scan, Takeover.ExemptOption -> "true")
-    case Readers.Source(scan, table) =>
-      val (index, options) = (table.fileIndex, table.options.asCaseSensitiveMap.asScala.toMap)
-      val files = HadoopFsRelation(
-        index,
-        index.partitionSchema,
-        table.dataSchema,
-        None,
-        table.replaced.format,
-        options)(session)
-      val relation = LogicalRelation(exempt(files))
-      val output = scan.output.map { column =>
-        if (!MetadataAttribute.isValid(column.metadata)) column
-        else relation.metadataOutput.head.withName(column.name).withExprId(column.exprId)
-      }
-      relation.copy(output = output)
+  val bySpark: Reading = {
+    val rewritten = plan.transformUpWithSubqueries {
+      case scan @ Readers.Files(files, format) =>
+        replaced(scan, files.copy(fileFormat = format.format)(session), exempt)
+      case scan @ Readers.Delta(files) => replaced(scan, files, exempt)
+      case scan: DataSourceV2Relation if IcebergTakeover.isIceberg(scan.table) =>
+        withOptions(scan, exempt)
+      case Readers.Source(scan, table) =>
+        val (index, options) = (table.fileIndex, table.options.asCaseSensitiveMap.asScala.toMap)
+        val files = HadoopFsRelation(
+          index,
+          index.partitionSchema,
+          table.dataSchema,
+          None,
+          table.replaced.format,
+          options)(session)
+        val relation = replaced(LogicalRelation(files), files, exempt)
+        val output = scan.output.map { column =>
+          if (!MetadataAttribute.isValid(column.metadata)) column
+          else relation.metadataOutput.head.withName(column.name).withExprId(column.exprId)
+        }
+        relation.copy(output = output)
+    }
+    Reading("Spark's reader", rewritten, changeFeeds.map(_ => exempt))
   }
+
+  def hasReadNatively: Boolean = opened.exists(_.hasReadNatively)
 
   def scans: Int = opened.size
 
   def leftToSpark: Seq[ScanLeftToSpark] = opened.toVector.flatMap { listener =>
+    // A change feed takes no option, so nothing keeps it from being answered by a cache.
+    if (changeFeeds.contains(listener) && !listener.hasReadNatively && listener.reports.isEmpty)
+      listener.report("it came from a cache, or has no changes")
     listener.reports.groupBy(_._1).toSeq.sortBy(_._1).map { case (reason, reports) =>
       ScanLeftToSpark(listener.scan, reason, reports.flatMap(_._2).sorted)
     }
@@ -92,30 +117,27 @@ private[verify] final class Readers(session: SparkSession, plan: LogicalPlan) ex
     opened.last
   }
 
-  private def replaced(scan: LogicalPlan, files: HadoopFsRelation) =
-    scan.asInstanceOf[LogicalRelation].copy(relation = files)
+  private def replaced(scan: LogicalPlan, files: HadoopFsRelation, options: (String, String)*) = {
+    val all = (countingBytes(files.location) ++ options).foldLeft(files.options)(_ + _)
+    scan.asInstanceOf[LogicalRelation].copy(relation = files.copy(options = all)(session))
+  }
 
   /** Only the extension can put Sluice into a scan that a table format plans. */
   private def byTakeover(listener: FallbackListener) = {
-    if (!session.sessionState.columnarRules.exists(_.preColumnarTransitions == Takeover))
+    if (!hasExtension)
       listener.report("Delta and Iceberg tables need SluiceExtensions in spark.sql.extensions")
     listener.option
   }
 
-  private def withOption(scan: DataSourceV2Relation, option: (String, String)) = {
-    val options = scan.options.asCaseSensitiveMap.asScala.toMap + option
-    scan.copy(options = new CaseInsensitiveStringMap(options.asJava))
+  private def withOptions(scan: DataSourceV2Relation, options: (String, String)*) = {
+    val all = scan.options.asCaseSensitiveMap.asScala.toMap ++ options
+    scan.copy(options = new CaseInsensitiveStringMap(all.asJava))
   }
 
-  private def withOptions(files: HadoopFsRelation, options: (String, String)*) =
-    files.copy(options = options.foldLeft(files.options)(_ + _))(session)
-
-  private def exempt(files: HadoopFsRelation) = {
-    // Hadoop does not count the bytes of vectored reads from a local disk.
-    val isLocal = files.location.rootPaths.forall(_.toUri.getScheme == "file")
-    val counted = if (isLocal) Seq("parquet.hadoop.vectored.io.enabled" -> "false") else Nil
-    withOptions(files, counted :+ (Takeover.ExemptOption -> "true"): _*)
-  }
+  /** Hadoop does not count the bytes of vectored reads from a local disk. Either run may use it. */
+  private def countingBytes(index: FileIndex) =
+    if (!index.rootPaths.forall(_.toUri.getScheme == "file")) Nil
+    else Seq("parquet.hadoop.vectored.io.enabled" -> "false")
 }
 
 private object Readers {

@@ -1,88 +1,164 @@
 package io.sluice.spark.verify
 
+import scala.collection.mutable
+
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.{Dataset, Row}
 import org.apache.spark.sql.catalyst.{CatalystTypeConverters, InternalRow}
-import org.apache.spark.sql.catalyst.expressions.{
-  SafeProjection,
-  UnsafeProjection,
-  UnsafeRow,
-  XXH64
-}
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow
+import org.apache.spark.sql.catalyst.optimizer.ComputeCurrentTime
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.execution.SQLExecution
-import org.apache.spark.sql.sluice.InputBytes
-import org.apache.spark.sql.types.StructType
+import org.apache.spark.storage.StorageLevel
 
 import io.sluice.spark.{ReaderRun, Verification}
+import io.sluice.spark.report.Reports
+import io.sluice.spark.takeover.FileTakeover
+import io.sluice.spark.verify.Comparison.Counted
 
 /** Runs a query with each reader. Rows are shuffled and compared only if their digests differ. */
-private[spark] final class Trial(query: Dataset[_]) {
+private[spark] final class Trial(query: Dataset[_], ignore: Seq[String], tolerance: Double) {
+  import Trial._
+
+  require(!query.isStreaming, "Only a batch query can be verified.")
+  require(tolerance >= 0 && tolerance < 1, s"The tolerance must be from 0 to 1, not $tolerance.")
+
   private val session = query.sparkSession
+  private val context = session.sparkContext
+  private val columns = query.schema.fieldNames.toSeq
+  private val isNamed = session.sessionState.conf.resolver
+
+  for (name <- ignore.find(name => !columns.exists(isNamed(_, name))))
+    throw new IllegalArgumentException(
+      s"There is no column '$name' to ignore. The query has ${columns.mkString(", ")}.")
+
+  private val comparison = new Comparison(
+    query.schema,
+    columns.indices.filterNot(position => ignore.exists(isNamed(columns(position), _))),
+    tolerance)
+
+  // A command has run by now, and must not run again.
+  private val plan = ComputeCurrentTime(query.queryExecution.commandExecuted)
+
+  /** Such a query may vary from run to run, so the very rows that were timed must be compared. */
+  private val mayVary = tolerance > 0 || Ties.of(plan).nonEmpty
+  private val persisted = mutable.Buffer.empty[RDD[UnsafeRow]]
 
   def run(): Verification = {
-    // A command has run by now, and must not run again.
-    val readers = new Readers(session, query.queryExecution.commandExecuted)
+    val readers = new Readers(session, plan)
     try {
       // Sluice goes first, so that warm caches can only favour Spark.
-      val (ourRows, ourDigest, ours) = timed(readers.bySluice)
-      val (sparkRows, sparkDigest, sparks) = timed(readers.bySpark)
-      val isSame = ourDigest == sparkDigest && ours.rows == sparks.rows
-      val outline = Verification(isSame, ours, sparks, readers.scans, readers.leftToSpark)
-      if (isSame) outline
-      else {
-        val surplus = Trial.surplus(ourRows, sparkRows, query.schema)
-        outline.copy(
-          sluice = withUnmatched(ours, surplus, 1),
-          spark = withUnmatched(sparks, surplus, -1))
-      }
-    } finally readers.close()
-  }
-
-  private def timed(plan: LogicalPlan): (RDD[InternalRow], Long, ReaderRun) = {
-    val execution = session.sessionState.executePlan(plan)
-    val ((digests, nanos), bytes) = InputBytes.during(session.sparkContext) {
-      val start = System.nanoTime()
-      val digests =
-        SQLExecution.withNewExecutionId(execution)(Trial.digests(execution.toRdd, query.schema))
-      (digests, System.nanoTime() - start)
+      val (ours, sparks) = (timed(readers.bySluice), timed(readers.bySpark))
+      val (doubt, left) = (provesNothingBecause(readers), readers.leftToSpark)
+      val finding =
+        if (ours.digest == sparks.digest) Finding(isSame = true)
+        else compared(ours, sparks, readers.bySpark)
+      val ignored = if (ignore.isEmpty) None else Some(s"any value of ${ignore.mkString(" and ")}")
+      Verification(
+        finding.isSame,
+        summary(ours, finding.unmatched),
+        summary(sparks, finding.unmatched.map(_.mapValues(-_))),
+        readers.scans,
+        left)(doubt, finding.columns, ignored.toSeq ++ finding.allowance)
+    } finally {
+      readers.close()
+      persisted.foreach(_.unpersist())
     }
-    val run = ReaderRun(digests.map(_._1).sum, nanos / 1000000, bytes, 0, Nil)
-    (execution.toRdd, digests.map(_._2).sum, run)
   }
 
-  private def withUnmatched(run: ReaderRun, surplus: RDD[(UnsafeRow, Long)], sign: Int) = {
-    val own = surplus.mapValues(_ * sign).filter(_._2 > 0)
-    val toRow = CatalystTypeConverters.createToScalaConverter(query.schema)
-    val examples = own.keys.take(Trial.Examples).toSeq.map(toRow(_).asInstanceOf[Row])
-    run.copy(unmatched = own.values.fold(0)(_ + _), unmatchedExamples = examples)
+  private def provesNothingBecause(readers: Readers) =
+    if (readers.scans == 0)
+      Some("the query reads no table. A command is not run again, so verify the SELECT inside it")
+    else if (!readers.hasReadNatively) Some("Sluice read nothing natively")
+    else if (comparison.schema.isEmpty && ignore.nonEmpty) Some("every column is ignored")
+    else None
+
+  private def compared(ours: Run, sparks: Run, bySpark: Reading): Finding = {
+    val ourRows = comparison.counted(ours.rows)
+    val surplus = comparison.surplus(ourRows, comparison.counted(sparks.rows))
+    val unmatched = comparison.beyondTolerance(surplus)
+    val differing = Finding(isSame = false, Some(unmatched))
+    // With no surplus, the query has varied between its runs.
+    if (ours.count != sparks.count || surplus.isEmpty()) differing
+    else if (unmatched.isEmpty())
+      Finding(
+        isSame = true,
+        allowance = Some(s"floats that differ by up to $tolerance of their size"))
+    else if (Ties.of(bySpark.plan).exists(differOnlyInTies(ourRows, _, bySpark)))
+      Finding(isSame = true, allowance = Some("other rows among those that tie at the LIMIT"))
+    else differing.copy(columns = comparison.differingColumns(unmatched))
+  }
+
+  /** All but `ours` comes from Spark's reader. */
+  private def differOnlyInTies(ours: Counted, ties: Ties, bySpark: Reading): Boolean = {
+    def minus(rows: Counted, plan: LogicalPlan) = {
+      val others = comparison.counted(executed(bySpark.copy(plan = plan))(comparison.packed))
+      comparison.beyondTolerance(comparison.surplus(rows, others))
+    }
+    executed(bySpark.copy(plan = ties.keysOfAnswer))(lastOf).exists { last =>
+      val rest = minus(ours, ties.before(last))
+      rest.filter(_._2 < 0).isEmpty() && minus(rest, ties.tiedWith(last)).filter(_._2 > 0).isEmpty()
+    }
+  }
+
+  private def timed(reading: Reading): Run = {
+    val ((rows, digest, nanos), bytes) = InputBytes.during(context) {
+      val start = System.nanoTime()
+      executed(reading) { answer =>
+        val packed = comparison.packed(answer)
+        val rows = if (mayVary) persist(packed) else packed
+        (rows, comparison.digest(rows), System.nanoTime() - start)
+      }
+    }
+    Run(rows, digest, nanos / 1000000, bytes)
+  }
+
+  private def persist(rows: RDD[UnsafeRow]) = {
+    persisted += rows.map(_.copy()).persist(StorageLevel.DISK_ONLY)
+    persisted.last
+  }
+
+  private def executed[T](reading: Reading)(use: RDD[InternalRow] => T): T = {
+    val description = context.getLocalProperty(JobDescription)
+    context.setJobDescription(s"${Reports.TrialPrefix}, with ${reading.reader}")
+    try
+      FileTakeover.withDeltaOption(context, reading.ofInnerScans) {
+        val execution = session.sessionState.executePlan(reading.plan)
+        SQLExecution.withNewExecutionId(execution)(use(execution.toRdd))
+      }
+    finally context.setJobDescription(description)
+  }
+
+  /** The rows that are its own have positive counts. */
+  private def summary(run: Run, unmatched: Option[Counted]) = {
+    val own = unmatched.map(_.filter(_._2 > 0))
+    val toRow = CatalystTypeConverters.createToScalaConverter(comparison.schema)
+    val examples = own.toSeq.flatMap(_.keys.take(Examples)).map(toRow(_).asInstanceOf[Row])
+    ReaderRun(run.count, run.millis, run.bytes, own.fold(0L)(_.values.fold(0)(_ + _)), examples)
   }
 }
 
 private object Trial {
   private val Examples = 20
+  private val JobDescription = "spark.job.description"
 
-  /** Equal rows get equal bytes. Unpacking first drops whatever lies under the NULLs of an array. */
-  private def packed(rows: Iterator[InternalRow], schema: StructType): Iterator[UnsafeRow] = {
-    val (unpack, pack) = (SafeProjection.create(schema), UnsafeProjection.create(schema))
-    rows.map(row => pack(unpack(row)))
+  private final case class Run(
+      rows: RDD[UnsafeRow],
+      digest: (Long, Long),
+      millis: Long,
+      bytes: Long) {
+    def count: Long = digest._1
   }
 
-  /** For each partition, the count of its rows and the sum of their hashes. */
-  private def digests(rows: RDD[InternalRow], schema: StructType): Array[(Long, Long)] =
-    rows.mapPartitions { partition =>
-      var (count, sum) = (0L, 0L)
-      packed(partition, schema).foreach { row =>
-        count += 1
-        sum += XXH64.hashUnsafeBytes(row.getBaseObject, row.getBaseOffset, row.getSizeInBytes, 0)
-      }
-      Iterator(count -> sum)
-    }.collect()
+  private final case class Finding(
+      isSame: Boolean,
+      unmatched: Option[Counted] = None,
+      columns: Seq[String] = Nil,
+      allowance: Option[String] = None)
 
-  /** How many more times each row is among `ours` than among `theirs`. */
-  private def surplus(ours: RDD[InternalRow], theirs: RDD[InternalRow], schema: StructType) = {
-    def counted(rows: RDD[InternalRow], weight: Long) =
-      rows.mapPartitions(packed(_, schema).map(_.copy() -> weight))
-    counted(ours, 1).union(counted(theirs, -1)).reduceByKey(_ + _)
-  }
+  private def lastOf(rows: RDD[InternalRow]): Option[InternalRow] =
+    rows
+      .mapPartitions(_.map(_.copy()).reduceOption((_, later) => later).iterator)
+      .collect()
+      .lastOption
 }

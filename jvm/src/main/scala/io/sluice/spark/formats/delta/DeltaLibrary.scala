@@ -2,6 +2,7 @@ package io.sluice.spark.formats.delta
 
 import org.apache.spark.sql.execution.FileSourceScanExec
 import org.apache.spark.sql.execution.datasources.{FileFormat, PartitionedFile}
+import org.apache.spark.sql.sources.BaseRelation
 
 import io.sluice.spark.formats.{Linked, ReplacedFormat}
 import io.sluice.spark.storage.{Deletions, FileAccess, NativeSplit, Storage}
@@ -19,6 +20,10 @@ private[spark] object DeltaLibrary {
   private val linked = new Linked[DeltaLibrary]("io.sluice.spark.formats.delta.linked.LinkedDelta")
 
   def isDelta(format: FileFormat): Boolean = format.getClass.getName == FormatClass
+
+  /** It plans scans of its own, of Delta's format. */
+  def isChangeFeed(relation: BaseRelation): Boolean =
+    relation.getClass.getName.matches("""org\.apache\.spark\.sql\.delta\..*DeltaCDFRelation""")
 
   def of(format: FileFormat): DeltaLibrary = linked.get(format.getClass)
 

@@ -12,7 +12,8 @@ private final class IcebergReaderFactory(
     plan: ScanPlan,
     fallback: Fallback,
     choice: Route.Choice,
-    batchRows: Int)
+    batchRows: Int,
+    leftSplits: LeftSplitsAccumulator.OfTask)
     extends SluiceReaderFactory(
       isColumnar = true,
       new FileSourceOptions(
@@ -23,7 +24,7 @@ private final class IcebergReaderFactory(
   override protected def taskReader(input: InputPartition): TaskReader = {
     val files = IcebergLibrary.of(input).files(input, choice)
     val icebergs = new SparkReader(plan, files.rows, isVectorized = false, batchRows)
-    new TaskReader(SplitReaders(plan, files, fallback, icebergs), files.splits)
+    new TaskReader(SplitReaders(plan, files, fallback, icebergs, leftSplits), files.splits)
   }
 
   /** With the two that Iceberg's own reader reports. */

@@ -7,7 +7,7 @@ import org.apache.spark.sql.connector.read._
 import org.apache.spark.sql.types.StructType
 
 import io.sluice.spark.plan.ScanPlan
-import io.sluice.spark.read.ScanMetrics
+import io.sluice.spark.read.{LeftSplitsAccumulator, ScanMetrics, SluiceSizeMetric}
 
 /** Leaves all planning to Iceberg's scan, which a write may hold too, to learn what was read. */
 private[spark] abstract class IcebergScan(planned: Scan)
@@ -26,27 +26,47 @@ private[spark] abstract class IcebergScan(planned: Scan)
   private def filterable = planned.asInstanceOf[SupportsRuntimeV2Filtering]
 }
 
-/** It is there for EXPLAIN to show the reason, and for the rule to know that it has decided. */
+/** It is there to show the reason, and for the rule to know that it has decided. */
 private[spark] final class LeftToIceberg(planned: Scan, reason: String)
     extends IcebergScan(planned) {
+
+  /** A metadata table is no fallback, so it is not counted as one. */
+  private val label =
+    Some(reason).filter(_ != LeftToIceberg.MetadataTable).map(ScanMetrics.leftBecause)
+
   override def description(): String = s"Not Sluice: $reason. ${planned.description()}"
   override def toBatch: Batch = OwnBatch(planned.toBatch)
   override def columnarSupportMode(): Scan.ColumnarSupportMode = planned.columnarSupportMode()
-  override def supportedCustomMetrics(): Array[CustomMetric] = planned.supportedCustomMetrics()
+
+  override def supportedCustomMetrics(): Array[CustomMetric] =
+    planned.supportedCustomMetrics() ++ label.map(new SluiceSizeMetric(_))
+
+  override def reportDriverMetrics(): Array[CustomTaskMetric] = {
+    val icebergs = planned.reportDriverMetrics()
+    val bytes = icebergs.filter(_.name == "totalDataFileSize").map(_.value).sum
+    icebergs ++ ScanMetrics.ofTask(label.map(_ -> bytes).toSeq)
+  }
+}
+
+private[spark] object LeftToIceberg {
+  val MetadataTable: String = "it is a metadata table"
 }
 
 private[spark] final class NativeIcebergScan(
     planned: Scan,
     val plan: ScanPlan,
     remoteRoute: Option[String],
-    readers: ScanPlan => PartitionReaderFactory)
+    leftSplits: LeftSplitsAccumulator,
+    readers: (ScanPlan, LeftSplitsAccumulator) => PartitionReaderFactory)
     extends IcebergScan(planned) {
-  def withPlan(other: ScanPlan): Scan = new NativeIcebergScan(planned, other, remoteRoute, readers)
+  def withPlan(other: ScanPlan): Scan =
+    new NativeIcebergScan(planned, other, remoteRoute, leftSplits, readers)
 
-  def readerFactory: PartitionReaderFactory = readers(plan)
+  def readerFactory: PartitionReaderFactory = readers(plan, leftSplits)
 
-  override def description(): String = 
-    s"Sluice${remoteRoute.fold("")(" via " + _)}${plan.reducing}. ${planned.description()}"
+  override def description(): String =
+    "Sluice" + remoteRoute.fold("")(" via " + _) + plan.reducing + leftSplits.note + ". " +
+      planned.description()
   override def toBatch: Batch = NativeBatch(planned.toBatch, plan.identity)(readerFactory)
   override def columnarSupportMode(): Scan.ColumnarSupportMode = Scan.ColumnarSupportMode.SUPPORTED
   override def supportedCustomMetrics(): Array[CustomMetric] =

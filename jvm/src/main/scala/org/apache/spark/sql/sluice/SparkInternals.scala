@@ -8,8 +8,10 @@ import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.errors.QueryExecutionErrors
 import org.apache.spark.sql.execution.datasources.DataSourceStrategy
 import org.apache.spark.sql.execution.datasources.parquet.ParquetSchemaConverter
+import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.sources.Filter
 import org.apache.spark.sql.types.{DataType, StructType}
+import org.apache.spark.util.Utils
 
 /** The few members of Spark's that Sluice needs and that are private to its `sql` package. */
 object SparkInternals {
@@ -37,6 +39,17 @@ object SparkInternals {
 
   def countInputRecords(rows: Long): Unit =
     Option(TaskContext.get()).foreach(_.taskMetrics().inputMetrics.incRecordsRead(rows))
+
+  /** Another class loader's copy of Sluice may have done so already. */
+  def define(key: String, default: Option[String], description: String): Unit =
+    SQLConf.synchronized(if (!SQLConf.containsConfigKey(key)) {
+      val entry = SQLConf.buildConf(key).doc(description).stringConf
+      default.fold[Any](entry.createOptional)(entry.createWithDefault(_)): Unit
+    })
+
+  def redact(text: String): String = Utils.redact(SQLConf.get.stringRedactionPattern, text)
+
+  def bytesToString(bytes: Long): String = Utils.bytesToString(bytes)
 
   def setTaskContext(task: TaskContext): Unit = TaskContext.setTaskContext(task)
 

@@ -7,6 +7,7 @@ import org.apache.iceberg.encryption.PlaintextEncryptionManager
 import org.apache.iceberg.hadoop.HadoopInputFile
 import org.apache.iceberg.mapping.NameMappingParser
 import org.apache.iceberg.spark.{SparkReadOptions, SparkSQLProperties}
+import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.expressions.Attribute
 import org.apache.spark.sql.connector.read.{InputPartition, Scan}
 import org.apache.spark.sql.internal.SQLConf
@@ -21,6 +22,7 @@ import _root_.io.sluice.spark.formats.iceberg.{
 }
 import _root_.io.sluice.spark.formats.orc.OrcSettings
 import _root_.io.sluice.spark.plan._
+import _root_.io.sluice.spark.read.LeftSplitsAccumulator
 import _root_.io.sluice.spark.storage.Route
 
 /** Judges whether a scan that Iceberg has planned can be native. */
@@ -66,7 +68,8 @@ private final class PlannedScan(
     planned,
     plan,
     remoteRoute,
-    new IcebergReaderFactory(_, fallback, Route.choice(conf), batchRows))
+    LeftSplitsAccumulator(SparkSession.active.sparkContext),
+    new IcebergReaderFactory(_, fallback, Route.choice(conf), batchRows, _))
 
   /** That of the first file, unless it is local. */
   private def remoteRoute = tasks.headOption

@@ -1,15 +1,14 @@
-package org.apache.spark.sql.sluice
+package io.sluice.spark.verify
 
 import java.util.UUID
-import java.util.concurrent.TimeoutException
 
 import scala.collection.mutable
 
 import org.apache.spark.SparkContext
 import org.apache.spark.scheduler.{SparkListener, SparkListenerStageSubmitted, SparkListenerTaskEnd}
+import org.apache.spark.sql.sluice.Listeners
 
-/** In Spark's package, to wait for the listener bus. */
-object InputBytes {
+private[verify] object InputBytes {
   private val Property = "sluice.counted"
 
   /** The result of `body`, and the bytes that its tasks read. Other threads' jobs do not count. */
@@ -29,9 +28,7 @@ object InputBytes {
     context.setLocalProperty(Property, mark)
     try {
       val result = body
-      // On a busy session the bus may never be empty, but these events have long been heard by then.
-      try context.listenerBus.waitUntilEmpty()
-      catch { case _: TimeoutException => }
+      Listeners.catchUp(context)
       (result, bytes)
     } finally {
       context.setLocalProperty(Property, null)
