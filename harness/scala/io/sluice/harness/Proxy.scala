@@ -1,6 +1,6 @@
 package io.sluice.harness
 
-import java.io.{BufferedInputStream, IOException}
+import java.io.{BufferedInputStream, IOException, InputStream}
 import java.net.Socket
 import java.nio.charset.StandardCharsets.ISO_8859_1
 import java.util.concurrent.ConcurrentLinkedQueue
@@ -10,6 +10,8 @@ import javax.net.{ServerSocketFactory, SocketFactory}
 import javax.net.ssl.SSLSocketFactory
 
 import scala.collection.JavaConverters._
+
+import org.apache.commons.io.IOUtils
 
 /**
  * Stands before an HTTP server on loopback to log, delay and spoil requests that have no body.
@@ -61,34 +63,36 @@ final class Proxy(
     val allowance = new AtomicLong(Long.MaxValue)
     inBackground(untilClosed(relay(server, client, allowance)))
     val in = new BufferedInputStream(client.getInputStream)
+    def answer(head: String): Unit = {
+      heads.add(head)
+      Thread.sleep(delayMillis)
+      fate(head) match {
+        case Pass =>
+          allowance.set(Long.MaxValue)
+          server.getOutputStream.write(head.getBytes(ISO_8859_1))
+        case CutAfter(count) =>
+          allowance.set(count)
+          server.getOutputStream.write(head.getBytes(ISO_8859_1))
+        case Refuse(status, text, headers) =>
+          val body = if (head.startsWith("HEAD")) "" else text
+          val lines = s"HTTP/1.1 $status Refused" +: s"Content-Length: ${body.length}" +: headers
+          client.getOutputStream.write(
+            lines.mkString("", "\r\n", s"\r\n\r\n$body").getBytes(ISO_8859_1))
+        case Drop => hangUp(client, server)
+        case Stall =>
+          stalled.incrementAndGet()
+          try in.read(): Unit
+          finally stalled.decrementAndGet(): Unit
+      }
+    }
     untilClosed(
-      Iterator
-        .continually(readHead(in))
-        .takeWhile(_.nonEmpty)
-        .foreach {
-          head =>
-            heads.add(head)
-            Thread.sleep(delayMillis)
-            fate(head) match {
-              case Pass =>
-                allowance.set(Long.MaxValue)
-                server.getOutputStream.write(head.getBytes(ISO_8859_1))
-              case CutAfter(count) =>
-                allowance.set(count)
-                server.getOutputStream.write(head.getBytes(ISO_8859_1))
-              case Refuse(status, text, headers) =>
-                val body = if (head.startsWith("HEAD")) "" else text
-                val lines =
-                  s"HTTP/1.1 $status Refused" +: s"Content-Length: ${body.length}" +: headers
-                client.getOutputStream.write(
-                  lines.mkString("", "\r\n", s"\r\n\r\n$body").getBytes(ISO_8859_1))
-              case Drop => hangUp(client, server)
-              case Stall =>
-                stalled.incrementAndGet()
-                try in.read()
-                finally stalled.decrementAndGet(): Unit
-            }
-        })
+      Iterator.continually(readHead(in)).takeWhile(_.nonEmpty).map(withBody(in)).foreach(answer))
+  }
+
+  /** A batch for Google Cloud Storage is a POST, with requests and their tokens in its body. */
+  private def withBody(in: InputStream)(head: String): String = {
+    val length = """(?is)^POST.*\ncontent-length: (\d+)""".r.findFirstMatchIn(head)
+    head + new String(IOUtils.toByteArray(in, length.fold(0)(_.group(1).toInt)), ISO_8859_1)
   }
 
   private def relay(server: Socket, client: Socket, allowance: AtomicLong): Unit = {

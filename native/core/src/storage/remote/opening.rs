@@ -32,7 +32,7 @@ pub struct Opening {
 }
 
 enum Tail {
-    Cached(PinnedFile, Buffer),
+    Cached(Box<PinnedFile>, Buffer),
     Fetching(Fetch<(PinnedFile, Buffer)>),
 }
 
@@ -56,7 +56,7 @@ impl Opening {
         let may_reuse = footers == Footers::Reuse && fetcher.settings.caches_footers;
         let cached = if may_reuse { cache.get() } else { None };
         let tail = match cached {
-            Some((version, footer)) => Tail::Cached(routes.assume(version), footer),
+            Some((version, footer)) => Tail::Cached(Box::new(routes.assume(version)), footer),
             None => {
                 // The files of one table tend to have footers of one size.
                 let len = TAIL_BYTES.max(fetcher.footer_bytes.load(Relaxed) * 5 / 4);
@@ -82,7 +82,7 @@ impl Opening {
         let Self { fetcher, split, cache, tail } = self;
         let is_cached = matches!(tail, Tail::Cached(..));
         let (file, tail) = match tail {
-            Tail::Cached(file, footer) => (file, footer),
+            Tail::Cached(file, footer) => (*file, footer),
             Tail::Fetching(fetch) => {
                 fetcher.wait(fetch).inspect(|(_, tail)| fetcher.count_consumed(tail.len()))?
             }

@@ -41,7 +41,8 @@ abstract class CloudSuite extends StorageSuite {
     assertMentions(answer.plan.toString, "Sluice via")
     val (bytes, requests) = (proxy.bytes.get, proxy.requests.filter(_.contains("wide")))
     info(f"${bytes.toDouble / needed}%.3f times the bytes, in ${requests.size} requests")
-    assert(needed <= bytes && bytes <= needed * 1.1 && proxy.aborts.get == 0)
+    // A connector may have kept the file's end from inferring the schema.
+    assert(needed * 0.95 <= bytes && bytes <= needed * 1.1 && proxy.aborts.get == 0)
     val (ranged, others) = requests.partition(_.matches("""(?is).*range: bytes=\d+-\d+\r.*"""))
     assert(others.size <= mostHeads && ranged.size <= needed / (1 << 20))
     assertSame(answer, answered(viaSpark(reader => query(reader.load(wideFile.getPath))))): Unit

@@ -22,7 +22,8 @@ class GcsSuite extends CloudSuite {
   /** With the project and the kind of credentials named, no client asks a metadata service. */
   private def withGcs(connector: String, proxy: Proxy, root: String, more: (String, Any)*)(
       body: Proxy => Unit): Unit = {
-    if (connector == Hadoops) assume(sparkIsAtLeast("4.2"), "Hadoop has its own from 3.5 on")
+    // Google's cannot parse that Hadoop's defaults, and the two cannot share a JVM.
+    assume((connector == Hadoops) == sparkIsAtLeast("4.2"), "Hadoop has its own from 3.5 on")
     val settings = Seq[(String, Any)](
       "fs.gs.impl" -> connector,
       "fs.gs.project.id" -> "tests",

@@ -254,7 +254,10 @@ class S3Suite extends S3aSuite {
       ("S3A", Seq(Route -> "hadoop"), 1),
       ("a wrapper of S3A", Seq("fs.s3a.impl" -> classOf[VendorFileSystem].getName), 1),
       ("a subclass of S3A", Seq("fs.s3a.impl" -> classOf[S3aSubclass].getName), 1),
-      ("a subclass with its own open", Seq("fs.s3a.impl" -> classOf[OpeningS3a].getName), 9)))
+      (
+        "a subclass with its own open",
+        Seq("fs.s3a.impl" -> classOf[OpeningS3a].getName, "fs.s3a.input.stream.type" -> "classic"),
+        9)))
     test(s"$name fetches little more than is needed, and aborts no stream") {
       val path = server.upload(wideFile, "wide.parquet")
       withS3(settings: _*)(checkBounded(_, spark.read.parquet(path), mostHeads))

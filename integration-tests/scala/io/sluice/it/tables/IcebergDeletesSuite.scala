@@ -96,7 +96,8 @@ class IcebergDeletesSuite extends TableSuite {
     // Older releases cannot plan the scan.
     if (icebergIsAtLeast(11)) {
       sql(s"alter table $table drop column n")
-      expect(s"select id from $table", left: _*)
+      // Iceberg's own reader fails here before Spark 4.1.
+      assert(ours(spark.sql(s"select id from $table")).rows == left)
     }
   }
 

@@ -1,5 +1,7 @@
 package io.sluice.spark.read
 
+import scala.collection.immutable.ListMap
+
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
 import org.apache.spark.util.{AccumulatorV2, LongAccumulator}
@@ -36,12 +38,13 @@ private[spark] object FileScanMetrics {
   /** Of each name, which tells them from Spark's own. */
   val Prefix: String = "Sluice: "
 
-  private val Few = Set(
-    ScanMetrics.SplitBytes,
+  private val Few = Seq(
+    "splits read natively",
     ScanMetrics.SplitsLeftToSpark,
     ScanMetrics.Reason,
     ScanMetrics.RowsKept,
-    "splits read natively",
+    ScanMetrics.GroupsSkipped,
+    ScanMetrics.SplitBytes,
     "bytes read natively",
     "wait for memory, microseconds",
     "pages let go for lack of memory")
@@ -58,7 +61,7 @@ private[spark] object FileScanMetrics {
                 else if (Sizes(label)) SQLMetrics.createSizeMetric(context, name)
                 else SQLMetrics.createMetric(context, name))
     }
-    new FileScanMetrics(LeftSplitsAccumulator(context), metrics.toMap, Map.empty)
+    new FileScanMetrics(LeftSplitsAccumulator(context), ListMap(metrics: _*), Map.empty)
   }
 
   /** Without the extension, the node is Spark's own and takes no metric. */
@@ -75,7 +78,7 @@ private[spark] object FileScanMetrics {
 
   private def labels(plan: ScanPlan, session: SparkSession) = {
     val showsAll = SluiceConf.AllMetrics.in(session.sessionState.conf).contains(true)
-    ScanMetrics.all(plan).filter(showsAll || Few(_)) :+ ScanMetrics.GroupsSkipped
+    if (showsAll) (Few ++ ScanMetrics.all(plan)).distinct else Few
   }
 }
 

@@ -1,6 +1,6 @@
 package io.sluice.spark.storage
 
-import java.io.{EOFException, FileNotFoundException}
+import java.io.{EOFException, FileNotFoundException, IOException}
 import java.nio.ByteBuffer
 import java.nio.channels.SeekableByteChannel
 import java.util.concurrent.atomic.AtomicReference
@@ -44,9 +44,10 @@ private[storage] final class GcsRanges(fileSystem: FileSystem, gcs: Gcs, path: P
         if (channel.read(into) < 0)
           throw new EOFException(s"The data ended ${into.remaining} bytes early.")
     } catch {
-      case gone: FileNotFoundException =>
-        throw if (generation(currentInfo()) == generation(info)) gone
-        else RangeSource.replaced(path, gone)
+      // Hadoop's connector gives a generation that is gone no exception of its own.
+      case failure: IOException if !isCancelled() =>
+        throw if (generation(currentInfo()) == generation(info)) failure
+        else RangeSource.replaced(path, failure)
     } finally channel.close()
   }
 

@@ -77,7 +77,7 @@ final class HadoopFile private[storage] (
     case _: AccessControlException | _: AccessDeniedException => unskippable(failure)
     case HttpStatus(401 | 403) => unskippable(failure)
     case _: IOException => new TransientFailure(s"$path: $failure", failure)
-    case _: IllegalStateException if HadoopFile.isFromAnalyticsStream(failure) =>
+    case _: IllegalStateException if AnalyticsStream.hasThrown(failure) =>
       new TransientFailure(s"$path: $failure", failure)
     case _ => unskippable(failure)
   }
@@ -89,10 +89,3 @@ final class HadoopFile private[storage] (
 
 private final class TransientFailure(message: String, cause: Throwable)
     extends SluiceException("SLUICE_STORAGE_FAILED", message, cause)
-
-private object HadoopFile {
-
-  /** S3A's default stream from Hadoop 3.5 on. It fails so when a block that two reads share is lost. */
-  private def isFromAnalyticsStream(failure: Throwable) =
-    failure.getStackTrace.headOption.exists(_.getClassName.contains(".s3.analyticsaccelerator."))
-}

@@ -64,7 +64,9 @@ private[storage] final class RangeReader private (fileSystem: FileSystem, path: 
     val options =
       Seq("fs.option.openfile.read.policy", "fs.s3a.experimental.input.fadvise").map(_ -> "random")
     val stream = openFile(options :+ ("fs.s3a.readahead.range" -> into.remaining.toString))
-    try copy(stream, position, into, isCancelled)
+    try
+      if (AnalyticsStream.is(stream)) AnalyticsStream.read(stream, position, into)
+      else copy(stream, position, into, isCancelled)
     finally stream.close()
   }
 

@@ -22,9 +22,12 @@ private[storage] final class S3aStreams(open: () => FSDataInputStream, size: () 
       val stream = reused.getOrElse(open())
       var isReusable = false
       try {
-        // S3A asks for all the rest of a file until it has once had to seek backwards.
-        if (reused.isEmpty) stream.readFully(size() - 1, new Array[Byte](1))
-        RangeSource.fillAtOnce(into)(stream.readFully(position, _))
+        if (AnalyticsStream.is(stream)) AnalyticsStream.read(stream, position, into)
+        else {
+          // S3A asks for all the rest of a file until it has once had to seek backwards.
+          if (reused.isEmpty) stream.readFully(size() - 1, new Array[Byte](1))
+          RangeSource.fillAtOnce(into)(stream.readFully(position, _))
+        }
         // An idle stream must give its connection back, or files that are read ahead would hold them all.
         stream.unbuffer()
         isReusable = S3aStreams.FreeWhenIdle.exists(stream.hasCapability)
@@ -37,5 +40,5 @@ private[storage] final class S3aStreams(open: () => FSDataInputStream, size: () 
 
 private object S3aStreams {
   private val Most = 4
-  private val FreeWhenIdle = Seq("in:unbuffer", "fs.s3a.input.stream.type.analytics")
+  private val FreeWhenIdle = Seq("in:unbuffer", AnalyticsStream.Capability)
 }

@@ -1,5 +1,6 @@
 package io.sluice.spark.takeover
 
+import scala.collection.immutable.ListMap
 import scala.reflect.ClassTag
 
 import org.apache.commons.lang3.StringUtils
@@ -36,10 +37,13 @@ trait SluiceFileScan extends FileSourceScanExec {
     new LeftSize(reason, sparkContext)
   }
 
-  /** Scala cannot reach a lazy value of the superclass, so that comes from the copy. */
+  /**
+   * Scala cannot reach a lazy value of the superclass, so that comes from the copy. The SQL tab keeps
+   * this order.
+   */
   override lazy val metrics: Map[String, SQLMetric] =
-    stock.metrics ++ driverMetrics ++ native.toSeq.flatMap(_.metrics.onNode) ++
-      leftSize.map(_.entry)
+    ListMap((stock.metrics ++ driverMetrics).toSeq: _*) ++
+      native.toSeq.flatMap(_.metrics.onNode) ++ leftSize.map(_.entry)
 
   override protected def doExecute(): RDD[InternalRow] = launched(super.doExecute())
 
