@@ -54,51 +54,51 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
   private val thorough = new Contest(stopwatch, tables.path, warmUps = 3, runs = 5)
   private val brief = new Contest(stopwatch, tables.path, warmUps = 1, runs = 3)
   private val ours = Seq(Spark, Source, Takeover)
+  private val comet = withComet(Spark)
 
   def run(): Unit = {
     println(
       s"Spark $SPARK_VERSION on ${stopwatch.cores} cores. Times are in ms: the median ± half the range.")
-    val peers = if (hasComet) Seq(CometScan, CometRowFilter, Comet) else Nil
-    section("twelve", thorough, ours ++ peers :+ Replay).foreach { report =>
-      println(s"\nCPU time, and the rise in resident memory\n\n${report.costs}")
-      Files.write(
-        new File(directory.getParentFile, "bench.svg").toPath,
-        report.chart.getBytes("UTF-8"))
+    section("twelve", thorough, ours ++ Seq(CometScan, CometRowFilter, comet, Replay)).foreach {
+      report =>
+        println(s"\nCPU time, and the rise in resident memory\n\n${report.costs}")
+        Files.write(
+          new File(directory.getParentFile, "bench.svg").toPath,
+          report.chart.getBytes("UTF-8"))
     }
-    section("shapes", thorough, ours)
-    section(
-      "control",
-      thorough,
-      Seq(Source.also("Filtering off", "spark.sluice.disable" -> "filters"), Source))
-    section("scale", brief, ours).foreach(report =>
+    section("shapes", thorough, ours :+ comet)
+    section("control", thorough, Seq(without(Source, "Filtering off", "filters"), Source, comet))
+    section("scale", brief, ours :+ comet).foreach(report =>
       println(s"\nPeak native memory\n\n${report.nativeMemory}"))
-    val engines = Seq(Spark, Takeover) ++ (if (hasComet) Seq(CometEngine) else Nil)
-    section("variants", thorough, Seq(Spark, Takeover))
-    section("encrypted", thorough, Seq(Spark, Takeover).map(_.copy(options = Encryption.Options)))
+    val engines = Seq(Spark, Takeover, comet)
+    section("variants", thorough, engines)
+    section("encrypted", thorough, engines.map(_.copy(options = Encryption.Options)))
     section("dashboard", thorough, engines)
     // In ANSI mode a cast that overflows would be an error.
-    val lenient = Takeover.also(Takeover.name, "spark.sql.ansi.enabled" -> "false")
     section(
       "hopeless",
       thorough,
-      Seq(lenient.also("Both off", "spark.sluice.disable" -> "aggregates,expressions"), lenient))
+      Seq(without(Takeover, "Both off", "aggregates,expressions"), Takeover, comet).map(engine =>
+        engine.also(engine.name, "spark.sql.ansi.enabled" -> "false")))
     section("tpch", brief, engines)
     if (rowNames.nonEmpty)
       Seq("tpchTenfold", "tpcds", "tpcdsDays").foreach(section(_, brief, engines))
-    section(
-      "allMatch",
-      thorough,
-      Seq(Takeover.also("Joins off", "spark.sluice.disable" -> "joins"), Takeover))
-    Seq("orc", "orcShapes").foreach(section(_, thorough, OverOrc))
-    if (hasTables)
-      for ((format, own) <- Seq("delta" -> Delta, "iceberg" -> Iceberg)) {
-        section(format, thorough, Seq(own, withSluice(own)))
-        section(s"${format}Dashboard", brief, Seq(own, withSluice(own)))
+    section("allMatch", thorough, Seq(without(Takeover, "Joins off", "joins"), Takeover, comet))
+    Seq("orc", "orcShapes").foreach(section(_, thorough, OverOrc :+ withComet(OverOrc.head)))
+    if (hasTables) {
+      def over(own: Engine) = Seq(own, withSluice(own), withComet(own))
+      for (own <- Seq(Delta, Iceberg)) {
+        section(own.format, thorough, over(own))
+        section(s"${own.format}Dashboard", brief, over(own))
       }
-    if (hasTables) section("icebergOrc", thorough, Seq(Iceberg, withSluice(Iceberg)))
+      section("icebergOrc", thorough, over(Iceberg))
+    }
     overS3()
     stopwatch.spark.stop()
   }
+
+  private def without(engine: Engine, name: String, work: String) =
+    engine.also(name, "spark.sluice.disable" -> work)
 
   private def overS3(): Unit = {
     val s3 = new OverS3(stopwatch, tables)
@@ -106,8 +106,8 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
       engine.also(s"${engine.name}, $name", "spark.sluice.storage.route" -> "hadoop")
     val ofIceberg = Seq(Iceberg, withSluice(Iceberg), viaHadoop(withSluice(Iceberg), "S3FileIO"))
     val (prefix, engines) =
-      if (hasTables) ("icebergS3", ofIceberg)
-      else ("s3", ours ++ ours.tail.map(viaHadoop(_, "Hadoop")))
+      if (hasTables) ("icebergS3", ofIceberg :+ withComet(Iceberg))
+      else ("s3", ours ++ ours.tail.map(viaHadoop(_, "Hadoop")) :+ comet)
     for ((name, delayMillis, bytesPerSecond) <- Seq(
         (prefix, 30L, Double.PositiveInfinity),
         (s"${prefix}Slow", 100L, 25e6)) if chosen(name).nonEmpty)
@@ -122,7 +122,7 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
 
   private def section(name: String, contest: Contest, entrants: Seq[Engine]): Option[Report] =
     Some(chosen(name)).filter(_.nonEmpty).map { workloads =>
-      val engines = entrants.filter { engine =>
+      val engines = entrants.filter(hasComet || !_.isComet).filter { engine =>
         engine == entrants.head || engineNames.isEmpty || engineNames.exists(
           engine.name.toLowerCase.startsWith)
       }

@@ -1,5 +1,7 @@
 package io.sluice.bench
 
+import scala.util.control.NonFatal
+
 import org.apache.spark.sql.DataFrame
 
 import io.sluice.harness.ProcessMemory
@@ -12,8 +14,8 @@ final case class Sample(
     nativeMegabytes: Double,
     traffic: (Long, Long))
 
-/** One engine's timed runs of one workload. */
-final case class Result(samples: Seq[Sample]) {
+/** One engine's timed runs of one workload. Comet may leave a scan to the reader that it replaces. */
+final case class Result(samples: Seq[Sample], hasOwnScan: Boolean) {
   def median(of: Sample => Double): Double = samples.map(of).sorted.apply(samples.size / 2)
 
   def millis: Double = median(_.run.millis)
@@ -54,14 +56,14 @@ final class Contest(
       tables(engine).foreach { case (view, table) => table.createOrReplaceTempView(view) }
       work
     }
-    val answers = engines
-      .filter(_ != Engine.Replay)
-      .map(engine => as(engine)(answer(workload.checked(spark), engine)))
-    require(answers.distinct.size == 1, s"The answers to ${workload.name} differ: $answers")
-    val rounds = Seq.fill(warmUps + runs)(engines.map(engine => as(engine)(sample(workload))))
-    val results = engines.zip(rounds.drop(warmUps).transpose.map(Result(_))).toMap
-    for (engine <- engines
-      if workload.isScan && engine.settings.get("spark.comet.enabled").isEmpty) {
+    val ownScans = admit(workload, engines, engine => as(engine)(answer(workload.checked(spark))))
+    val admitted = engines.filter(ownScans.contains)
+    val rounds = Seq.fill(warmUps + runs)(admitted.map(engine => as(engine)(sample(workload))))
+    val results = admitted
+      .zip(rounds.drop(warmUps).transpose)
+      .map { case (engine, samples) => engine -> Result(samples, ownScans(engine)) }
+      .toMap
+    for (engine <- engines if workload.isScan && !engine.isComet) {
       // The ceiling ends on a whole batch, and Delta also counts the rows of its log.
       val excess =
         if (engine == Engine.Replay) rows / 100 else if (engine.format == "delta") 100 else 0
@@ -73,12 +75,36 @@ final class Contest(
     results
   }
 
-  private def answer(query: DataFrame, engine: Engine): Seq[String] = {
-    val rows = query.collect().map(_.toString).toSeq.sorted
-    val plan = query.queryExecution.executedPlan.toString
-    require(plan.contains(engine.marker), s"${engine.name} did not run:\n$plan")
-    rows
+  /**
+   * The engines that give the first one's answer, each with whether it did the reading. A miss on
+   * either count ends the benchmark, unless it is Comet's.
+   */
+  private def admit(
+      workload: Workload,
+      engines: Seq[Engine],
+      answerOf: Engine => (Seq[String], String)): Map[Engine, Boolean] = {
+    val first = answerOf(engines.head)
+    def check(engine: Engine) = {
+      val (rows, plan) = if (engine == engines.head) first else answerOf(engine)
+      require(
+        rows == first._1,
+        s"${engine.name} answers ${workload.name} with $rows, not ${first._1}")
+      require(engine.isComet || plan.contains(engine.marker), s"${engine.name} did not run:\n$plan")
+      plan.contains(engine.marker)
+    }
+    engines.flatMap { engine =>
+      try Some(engine -> (engine == Engine.Replay || check(engine)))
+      catch {
+        case NonFatal(failure) if engine.isComet =>
+          System.err.println(s"${engine.name} is left out of ${workload.name}: $failure")
+          None
+      }
+    }.toMap
   }
+
+  /** The rows, and the plan that gave them. */
+  private def answer(query: DataFrame): (Seq[String], String) =
+    (query.collect().map(_.toString).toSeq.sorted, query.queryExecution.executedPlan.toString)
 
   private def sample(workload: Workload): Sample = {
     val (requests, bytes) = traffic()

@@ -2,7 +2,7 @@ package io.sluice.bench
 
 import scala.util.Try
 
-/** A way to read. `marker` must be in each of its plans, to show that it is what ran. */
+/** A way to read. `marker` is in each plan in which it does the reading. */
 final case class Engine(
     name: String,
     format: String,
@@ -11,6 +11,8 @@ final case class Engine(
     options: Map[String, String] = Map.empty) {
   def also(name: String, more: (String, String)*): Engine =
     copy(name = name, settings = settings ++ more)
+
+  def isComet: Boolean = settings.contains("spark.comet.enabled")
 }
 
 object Engine {
@@ -54,15 +56,21 @@ object Engine {
     Takeover.copy(format = own.format, marker = if (own == Delta) Takeover.marker else "Sluice")
 
   val Replay: Engine = Engine("Ceiling", classOf[ReplaySource].getName, "replay")
-  val Comet: Engine =
-    Engine("Comet, operators", "parquet", "CometNativeScan", Map("spark.comet.enabled" -> "true"))
-  val CometEngine: Engine = Comet.also(
-    "Comet, whole",
-    "spark.comet.shuffle.enabled" -> "true",
-    "spark.comet.exec.shuffle.enabled" -> "true")
-  val CometScan: Engine = Comet.also(
+
+  /** Comet's whole engine, on the same files: its scan, its operators and its shuffle. */
+  def withComet(own: Engine): Engine = own
+    .copy(marker =
+      if (own.format == Iceberg.format) "CometIcebergNativeScan" else "CometNativeScan")
+    .also(
+      "Comet, whole",
+      "spark.comet.enabled" -> "true",
+      "spark.comet.shuffle.enabled" -> "true",
+      "spark.comet.exec.shuffle.enabled" -> "true")
+
+  val CometScan: Engine = withComet(Spark).also(
     "Comet, scan",
-    CometOperators.map(name => s"spark.comet.exec.$name.enabled" -> "false"): _*)
+    ("shuffle" +: CometOperators.map("exec." + _) :+ "exec.shuffle")
+      .map(name => s"spark.comet.$name.enabled" -> "false"): _*)
   val CometRowFilter: Engine =
     CometScan.also("Comet, row filter", "spark.comet.parquet.rowFilterPushdown.enabled" -> "true")
 }

@@ -14,10 +14,11 @@ final class Report(engines: Seq[Engine], rows: Seq[(String, Map[Engine, Result])
 
   def header: String = line("Row" +: engines.map(_.name)) + "\n" + "|---" * (engines.size + 1) + "|"
 
-  /** The lines between [[header]] and [[summaries]]. */
+  /** The lines between [[header]] and [[summaries]]. † marks a scan that Comet has left alone. */
   def times: String = body { (results, engine) =>
     val time = f"${results(engine).millis}%,.0f ± ${results(engine).spread}%,.0f"
-    if (engine == engines.head) time else f"$time (${speedUp(results, engine)}%.2f×)"
+    val mark = if (results(engine).hasOwnScan) "" else " †"
+    if (engine == engines.head) time else f"$time (${speedUp(results, engine)}%.2f×)$mark"
   }
 
   def summaries: String = {
