@@ -12,18 +12,14 @@ import time
 from pathlib import Path
 from urllib.request import urlopen
 
+from metastore import with_hive
 from pyspark.sql import SparkSession
 from sluice_spark import Sluice, delta_codec
 
 directory, *steps = sys.argv[1:]
 builder = SparkSession.builder.config("spark.sql.shuffle.partitions", 2)
 if {"hive", "driver_only"} & set(steps):
-    metastore = f"jdbc:derby:;databaseName={directory}/metastore;create=true"
-    builder = (
-        builder.config("spark.sql.warehouse.dir", f"{directory}/warehouse")
-        .config("spark.hadoop.javax.jdo.option.ConnectionURL", metastore)
-        .enableHiveSupport()
-    )
+    builder = with_hive(builder, directory)
 spark = builder.getOrCreate()
 HIVE = "Spark reads this table with Hive's SerDe"
 

@@ -7,18 +7,16 @@ import sys
 import time
 from pathlib import Path
 
+from metastore import with_hive
 from pyspark.sql import SparkSession
 from pyspark.sql.functions import pandas_udf, udf
 from sluice_spark import delta_codec
 
 directory, *steps = sys.argv[1:]
-metastore = f"jdbc:derby:;databaseName={directory}/metastore;create=true"
 spark = (
-    SparkSession.builder.config("spark.sluice.fallback", "error")
+    with_hive(SparkSession.builder, directory)
+    .config("spark.sluice.fallback", "error")
     .config("spark.sql.shuffle.partitions", 2)
-    .config("spark.sql.warehouse.dir", f"{directory}/warehouse")
-    .config("spark.hadoop.javax.jdo.option.ConnectionURL", metastore)
-    .enableHiveSupport()
     .getOrCreate()
 )
 ROWS = "select id, named_struct('a', array(string(id))) s, int(id % 3) p from range(100000)"

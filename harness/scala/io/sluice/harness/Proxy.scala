@@ -14,7 +14,7 @@ import scala.collection.JavaConverters._
 import org.apache.commons.io.IOUtils
 
 /**
- * Stands before an HTTP server on loopback to log, delay and spoil requests that have no body.
+ * Stands before an HTTP server on loopback to log, delay and spoil its requests.
  *
  * @param certificate with which it speaks TLS to its clients
  */

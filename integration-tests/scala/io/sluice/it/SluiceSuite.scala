@@ -111,6 +111,13 @@ abstract class SluiceSuite extends AnyFunSuite {
 
   protected def withTakeover[T](body: => T): T = withConf("spark.sluice.enabled" -> true)(body)
 
+  /** With each of Sluice's counts by its label, whether a V1 or a V2 scan has made it. */
+  protected def takenOverWithCounts(query: => DataFrame): (Answer, String => Long) = {
+    val (answer, counters) =
+      StageCounters.during(spark.sparkContext)(withTakeover(answered(Outcome.of(query))))
+    (answer, label => counters(label) + counters(s"Sluice: $label"))
+  }
+
   /** Checks that a query of Spark's own source gives the same answer when taken over. */
   protected def checkTakeover(query: => DataFrame): Answer =
     assertSame(natively(withTakeover(answered(Outcome.of(query)))), answered(viaSpark(_ => query)))

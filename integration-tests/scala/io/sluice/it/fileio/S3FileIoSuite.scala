@@ -4,7 +4,6 @@ import java.util.concurrent.atomic.AtomicReference
 
 import org.apache.iceberg.{BaseTable, DataFiles, TableMetadataParser}
 import org.apache.iceberg.spark.Spark3Util
-import org.apache.spark.sluice.StageCounters
 import org.apache.spark.sql.DataFrame
 
 import io.sluice.harness.{Certificate, JsonServer, Proxy, S3Server, TableFormats, Tunnel}
@@ -47,9 +46,7 @@ class S3FileIoSuite extends CloudSuite {
     finally proxy.close()
 
   private def ours(fetches: String)(query: => DataFrame): Answer = {
-    val (answer, counters) =
-      StageCounters.during(spark.sparkContext)(withTakeover(answered(Outcome.of(query))))
-    def count(label: String) = counters(label) + counters(s"Sluice: $label")
+    val (answer, count) = takenOverWithCounts(query)
     assert(Seq(NativeFetches, HadoopFetches).filter(count(_) > 0) == Seq(fetches), answer.plan)
     answer
   }

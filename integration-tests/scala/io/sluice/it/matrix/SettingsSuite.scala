@@ -53,6 +53,7 @@ class SettingsSuite extends SluiceSuite {
       "storage.timeout" -> "a time such as 30s"))
     test(s"a bad $name is the scan's reason, with the values allowed") {
       val complaint = Seq(s"spark.sluice.$name must be $allowed", "not 'plenty'")
+      val sparks = answered(Outcome.of(query()))
       set(name, "plenty") {
         // The source does not heed the switch.
         if (name == "enabled") native(_ => query("sluice"))
@@ -61,7 +62,7 @@ class SettingsSuite extends SluiceSuite {
           val answer =
             withConf("spark.sluice.fallback" -> "allow")(answered(Outcome.of(query(format))))
           assertMentions(answer.plan.toString, complaint: _*)
-          assert(answer.rows.size == 90)
+          assertSame(answer, sparks)
         }
       }
     }

@@ -132,7 +132,8 @@ class VisibilitySuite extends SluiceSuite with Eventually {
         val (answer, log) = LogCapture("io.sluice")(answered(under("allow")))
         assert(
           shownOn("SluiceNotNative").map(_.keySet) == Seq(Set(s"left to Spark, because $reason")))
-        assert(answer.rows.size == 100 && answer.hasFilter)
+        assert(answer.hasFilter)
+        assertSame(answer, withConf("spark.sluice.enabled" -> false)(answered(Outcome.of(query))))
         assertMentions(log, reason)
         assertMentions(refused(under("strict")).messages, "SLUICE_UNSUPPORTED", reason)
         if (reason.startsWith("planning")) refused(under("error")) else answered(under("error"))

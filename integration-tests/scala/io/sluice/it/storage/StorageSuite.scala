@@ -4,6 +4,7 @@ import java.io.File
 
 import org.apache.hadoop.fs.{FileSystem, Path}
 import org.apache.spark.sql.DataFrame
+import org.apache.spark.sql.execution.FileSourceScanExec
 import org.apache.spark.sql.functions.{col, udf}
 
 import io.sluice.it.{Answer, Outcome, SluiceSuite}
@@ -52,7 +53,10 @@ abstract class StorageSuite extends SluiceSuite {
           val sparks = answered(viaSpark(over(path, sql)))
           assertRoute(assertSame(native(over(path, sql)), sparks), fetches)
           val takenOver = natively(withTakeover(answered(Outcome.of(over(path, sql)(spark.read)))))
-          assertMentions(assertSame(takenOver, sparks).plan.toString, "Format: Sluice")
+          val scans = Outcome.collect(assertSame(takenOver, sparks).plan) {
+            case scan: FileSourceScanExec => scan.executeColumnar().getClass.getSimpleName
+          }
+          assert(scans.toSet == Set("LookAheadRDD"))
         }
       }
 

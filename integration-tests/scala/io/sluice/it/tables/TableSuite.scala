@@ -3,7 +3,6 @@ package io.sluice.it.tables
 import java.util.concurrent.atomic.AtomicInteger
 
 import org.apache.iceberg.IcebergBuild
-import org.apache.spark.sluice.StageCounters
 import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.execution.FileSourceScanExec
 import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
@@ -67,9 +66,7 @@ abstract class TableSuite extends SluiceSuite {
 
   /** With proof that every scan was Sluice's, and that no split fell back. */
   protected def ours(query: => DataFrame): Answer = {
-    val (answer, counters) =
-      StageCounters.during(spark.sparkContext)(withTakeover(answered(Outcome.of(query))))
-    def count(label: String) = counters(label) + counters(s"Sluice: $label")
+    val (answer, count) = takenOverWithCounts(query)
     assert(readers(answer).forall(_.startsWith("Sluice")), answer.plan)
     assert(count("splits read natively") > 0 || answer.rows.isEmpty, answer.plan)
     assert(count("splits read by Spark") == 0)

@@ -82,7 +82,9 @@ private[spark] object SluiceConf {
   private val warned = new Seen
 
   /** For `SET -v`. Spark is given no check, because a job that sets a bad value must still start. */
-  def register(): Unit =
+  def register(): Unit = registration
+
+  private lazy val registration: Unit =
     All.foreach(setting => SparkInternals.define(setting.key, setting.default, setting.description))
 
   /** Fails as unsupported for a value that is not allowed, and warns of keys that are not known. */

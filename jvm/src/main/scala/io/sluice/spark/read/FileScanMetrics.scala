@@ -11,21 +11,23 @@ import io.sluice.spark.plan.{ScanPlan, SluiceConf}
 /** Where the tasks of one of Spark's file scans put their counts, by label. */
 private[spark] final class FileScanMetrics private (
     val leftSplits: LeftSplitsAccumulator.OfTask,
-    val onNode: Map[String, SQLMetric],
-    onStage: Map[String, AccumulatorV2[java.lang.Long, java.lang.Long]])
+    counters: ListMap[String, AccumulatorV2[_, _]])
     extends Serializable {
+
+  def onNode: Seq[(String, SQLMetric)] =
+    counters.toSeq.collect { case (label, metric: SQLMetric) => label -> metric }
 
   /** A task can have several readers. A counter that stays untouched is left out of its event. */
   def add(counts: Seq[(String, Long)]): Unit = {
     val skipped = counts.filter(_._1.startsWith(ScanMetrics.GroupsSkipped)).map(_._2).sum
-    for ((label, count) <- counts :+ (ScanMetrics.GroupsSkipped -> skipped) if count > 0) {
-      onStage.get(label).foreach(_.add(count))
-      onNode.get(label).foreach { metric =>
-        if (label == ScanMetrics.Reason || label == ScanMetrics.PeakMemory)
+    for ((label, count) <- counts :+ (ScanMetrics.GroupsSkipped -> skipped) if count > 0)
+      counters.get(label).collect {
+        case metric: SQLMetric if label == ScanMetrics.Reason || label == ScanMetrics.PeakMemory =>
           metric.set(count.max(metric.value))
-        else metric.add(count)
+        case metric: SQLMetric => metric.add(count)
+        case peak: PeakAccumulator => peak.add(count)
+        case sum: LongAccumulator => sum.add(count)
       }
-    }
   }
 
   /** Only the driver has it. */
@@ -61,7 +63,7 @@ private[spark] object FileScanMetrics {
                 else if (Sizes(label)) SQLMetrics.createSizeMetric(context, name)
                 else SQLMetrics.createMetric(context, name))
     }
-    new FileScanMetrics(LeftSplitsAccumulator(context), ListMap(metrics: _*), Map.empty)
+    new FileScanMetrics(LeftSplitsAccumulator(context), ListMap(metrics: _*))
   }
 
   /** Without the extension, the node is Spark's own and takes no metric. */
@@ -73,7 +75,7 @@ private[spark] object FileScanMetrics {
       context.register(accumulator, Prefix + label)
       label -> accumulator
     }
-    new FileScanMetrics(LeftSplitsAccumulator(context), Map.empty, accumulators.toMap)
+    new FileScanMetrics(LeftSplitsAccumulator(context), ListMap(accumulators: _*))
   }
 
   private def labels(plan: ScanPlan, session: SparkSession) = {

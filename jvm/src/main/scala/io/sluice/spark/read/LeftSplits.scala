@@ -20,6 +20,8 @@ private[spark] final case class LeftSplits(reason: String, count: Long, bytes: L
 }
 
 private[spark] object LeftSplits {
+  val OtherReasons: String = "other reasons"
+
   private val MostReasons = 10
 
   /** From the text of a list of them, as an event has it. */
@@ -34,7 +36,7 @@ private[spark] object LeftSplits {
   /** Reasons can name a column, so there is no end to them. */
   def merged(known: Seq[LeftSplits], more: LeftSplits): Seq[LeftSplits] = {
     val isOneTooMany = known.size >= MostReasons && !known.exists(_.reason == more.reason)
-    val added = if (isOneTooMany) more.copy(reason = "other reasons") else more
+    val added = if (isOneTooMany) more.copy(reason = OtherReasons) else more
     val position = known.indexWhere(_.reason == added.reason)
     if (position < 0) known :+ added else known.updated(position, known(position).plus(added))
   }

@@ -1,7 +1,7 @@
 package io.sluice.spark.read
 
 import org.apache.commons.lang3.StringUtils
-import org.apache.spark.sql.connector.metric.{CustomMetric, CustomSumMetric, CustomTaskMetric}
+import org.apache.spark.sql.connector.metric.{CustomMetric, CustomTaskMetric}
 import org.apache.spark.sql.sluice.SparkInternals
 
 import io.sluice.spark.jni.Library
@@ -52,37 +52,33 @@ private[spark] object ScanMetrics {
   private final case class TaskMetric(name: String, value: Long) extends CustomTaskMetric
 }
 
-// Spark makes an instance of each of these by reflection, only to sum up the tasks' values.
-
-final class SluiceMetric(label: String) extends CustomSumMetric {
-  def this() = this("")
-
+/** Spark makes an instance of each kind by reflection, only to sum up the tasks' values. */
+sealed abstract class LabelledMetric(label: String) extends CustomMetric {
   override def name(): String = label
   override def description(): String = label
 }
 
-final class SluiceSizeMetric(label: String) extends CustomMetric {
+final class SluiceMetric(label: String) extends LabelledMetric(label) {
   def this() = this("")
 
-  override def name(): String = label
-  override def description(): String = label
+  override def aggregateTaskMetrics(counts: Array[Long]): String = counts.sum.toString
+}
+
+final class SluiceSizeMetric(label: String) extends LabelledMetric(label) {
+  def this() = this("")
+
   override def aggregateTaskMetrics(sizes: Array[Long]): String =
     SparkInternals.bytesToString(sizes.sum)
 }
 
-final class SluicePeakMetric extends CustomMetric {
-  override def name(): String = ScanMetrics.PeakMemory
-  override def description(): String = name()
+final class SluicePeakMetric extends LabelledMetric(ScanMetrics.PeakMemory) {
   override def aggregateTaskMetrics(peaks: Array[Long]): String =
     peaks.foldLeft(0L)(_ max _).toString
 }
 
 /** Each task gives the number of its first reason. */
-final class SluiceReasonMetric(label: String) extends CustomMetric {
+final class SluiceReasonMetric(label: String) extends LabelledMetric(label) {
   def this() = this("")
-
-  override def name(): String = label
-  override def description(): String = label
 
   override def aggregateTaskMetrics(numbers: Array[Long]): String = {
     val reasons = numbers.distinct.flatMap(LeftSplitsAccumulator.reasonOf(_))

@@ -1,10 +1,11 @@
 package io.sluice.spark.report
 
+import io.sluice.spark.read.LeftSplits.OtherReasons
+
 /** What users can do about a reason. Reasons arrive as text, from event logs too. */
 private[spark] object Remedies {
   val TakeoverWasOff: String = "takeover was off"
   val OtherFormat: String = "Sluice reads Parquet and ORC, and this is "
-  val Others: String = "other reasons"
 
   private val Rewrite = "Rewrite these files with Spark's own writer."
 
@@ -16,7 +17,7 @@ private[spark] object Remedies {
     TakeoverWasOff -> ("Add io.sluice.spark.SluiceExtensions to spark.sql.extensions, " +
       "and leave spark.sluice.enabled true."),
     OtherFormat -> "Store the data as Parquet or ORC.",
-    Others -> "See the log for each of them.",
+    OtherReasons -> "See the log for each of them.",
     "Hive's SerDe" -> ("Set spark.sql.hive.convertMetastoreParquet and convertMetastoreOrc to " +
       "true. A table in another format must first be stored as Parquet or ORC."),
     "V2 file scans" -> "Put parquet and orc back into spark.sql.sources.useV1SourceList.",

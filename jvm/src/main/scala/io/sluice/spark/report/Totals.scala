@@ -1,6 +1,7 @@
 package io.sluice.spark.report
 
 import io.sluice.spark.{Report, ReportedReason}
+import io.sluice.spark.read.LeftSplits.OtherReasons
 
 /** Adds up reports, in bounded memory. */
 private[report] object Totals {
@@ -21,8 +22,7 @@ private[report] object Totals {
 
   private def ranked(reasons: Seq[ReportedReason]) = {
     val (largest, rest) = merged(reasons).splitAt(MostReasons)
-    merged(
-      largest ++ rest.map(_.copy(reason = Remedies.Others, remedy = Remedies.of(Remedies.Others))))
+    merged(largest ++ rest.map(_.copy(reason = OtherReasons, remedy = Remedies.of(OtherReasons))))
   }
 
   private def merged(reasons: Seq[ReportedReason]) = reasons

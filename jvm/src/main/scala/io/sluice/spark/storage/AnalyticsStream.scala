@@ -2,7 +2,7 @@ package io.sluice.spark.storage
 
 import java.nio.ByteBuffer
 import java.util.Collections
-import java.util.concurrent.{ExecutionException, Future}
+import java.util.concurrent.Future
 import java.util.function.IntFunction
 
 import org.apache.hadoop.fs.FSDataInputStream
@@ -25,8 +25,7 @@ private[storage] object AnalyticsStream {
     // Its threads may outlive this call, so they get a buffer of their own.
     val allocate: IntFunction[ByteBuffer] = ByteBuffer.allocate(_)
     reflected.call("readVectored", Collections.singletonList(range), allocate)
-    try into.put(new Reflected(range).call("getData").as[Future[ByteBuffer]].get()): Unit
-    catch { case wrapper: ExecutionException => throw wrapper.getCause }
+    into.put(RangeSource.await(new Reflected(range).call("getData").as[Future[ByteBuffer]])): Unit
   }
 
   /** It fails so when a block that two reads share is lost. */

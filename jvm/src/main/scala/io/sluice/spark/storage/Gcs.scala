@@ -23,17 +23,8 @@ private[storage] final class Gcs(fileSystem: FileSystem) extends HadoopConnector
   private def client = objects.field("gcs")
 
   /** What `objects` takes to open a channel that fetches just what each read asks for. */
-  def exactReads: AnyRef = {
-    val exact = new Configuration(false)
-    exact.set("fs.gs.inputstream.fadvise", "RANDOM")
-    exact.set("fs.gs.inputstream.min.range.request.size", "1")
-    val settings = gcs.sibling(s"${if (isHadoops) Gcs.Hadoops else Gcs.Googles}Configuration")
-    if (isHadoops) {
-      val constructor = settings.getDeclaredConstructor(classOf[Configuration])
-      constructor.setAccessible(true)
-      constructor.newInstance(exact).asInstanceOf[AnyRef]
-    } else Reflected.static(settings, "getReadChannelOptions", exact).as[AnyRef]
-  }
+  lazy val exactReads: AnyRef =
+    Gcs.exactReads.get(gcs.sibling(s"${if (isHadoops) Gcs.Hadoops else Gcs.Googles}Configuration"))
 
   override def difference: Option[String] =
     unknownSetting("fs.gs.")(name => Gcs.Known.exists(name.startsWith)).orElse {
@@ -92,6 +83,20 @@ private[storage] object Gcs {
   val Hadoops: String = "org.apache.hadoop.fs.gs.GoogleHadoopFileSystem"
 
   private final case class Api(root: String, credentials: Reflected)
+
+  /** By the connector's class of settings. */
+  private val exactReads = new ClassValue[AnyRef] {
+    override def computeValue(settings: Class[_]): AnyRef = {
+      val exact = new Configuration(false)
+      exact.set("fs.gs.inputstream.fadvise", "RANDOM")
+      exact.set("fs.gs.inputstream.min.range.request.size", "1")
+      if (settings.getName.startsWith(Hadoops)) {
+        val constructor = settings.getDeclaredConstructor(classOf[Configuration])
+        constructor.setAccessible(true)
+        constructor.newInstance(exact).asInstanceOf[AnyRef]
+      } else Reflected.static(settings, "getReadChannelOptions", exact).as[AnyRef]
+    }
+  }
 
   /** Beginnings of the names that are followed, or bear only on credentials, writing, listing or pace. */
   private val Known = Seq(

@@ -14,7 +14,6 @@ import org.apache.hadoop.fs.{FileSystem, Path}
 private[storage] final class GcsRanges(fileSystem: FileSystem, gcs: Gcs, path: Path)
     extends RangeSource {
   private val firstInfo = new AtomicReference[Reflected]
-  private lazy val exactReads = gcs.exactReads
 
   private def currentInfo(): Reflected = {
     val uri = new Reflected(fileSystem).call("getGcsPath", path).as[AnyRef]
@@ -37,7 +36,7 @@ private[storage] final class GcsRanges(fileSystem: FileSystem, gcs: Gcs, path: P
     isSettled = true)
 
   override def read(position: Long, into: ByteBuffer, isCancelled: () => Boolean): Unit = {
-    val channel = gcs.objects.call("open", info.as[AnyRef], exactReads).as[SeekableByteChannel]
+    val channel = gcs.objects.call("open", info.as[AnyRef], gcs.exactReads).as[SeekableByteChannel]
     try {
       channel.position(position)
       while (into.hasRemaining)

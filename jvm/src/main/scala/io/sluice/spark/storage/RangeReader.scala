@@ -2,7 +2,6 @@ package io.sluice.spark.storage
 
 import java.io.IOException
 import java.nio.ByteBuffer
-import java.util.concurrent.ExecutionException
 import java.util.concurrent.atomic.AtomicReference
 
 import scala.util.Try
@@ -22,6 +21,9 @@ private[storage] final class RangeReader private (fileSystem: FileSystem, path: 
 
   private lazy val toleratesAppends =
     !conf.getPropsWithPrefix("fs.azure.io.read.tolerate.concurrent.append").isEmpty
+
+  private lazy val s3aDetectsChanges =
+    Set("server", "client")(conf.get("fs.s3a.change.detection.mode", "server"))
 
   private def conf = fileSystem.getConf
 
@@ -43,8 +45,7 @@ private[storage] final class RangeReader private (fileSystem: FileSystem, path: 
       if (isS3a) {
         if (opener.contains(S3a.Class)) fromS3(position, into, isCancelled)
         else s3aStreams.read(position, into)
-        if (!Set("server", "client")(conf.get("fs.s3a.change.detection.mode", "server")))
-          checkUnchanged()
+        if (!s3aDetectsChanges) checkUnchanged()
       } else if (opener.contains(Abfs.Class)) fromAzure(position, into)
       else fromAnywhere(position, into, isCancelled)
     catch {
@@ -111,8 +112,7 @@ private[storage] final class RangeReader private (fileSystem: FileSystem, path: 
   private def openFile(options: Seq[(String, String)]): FSDataInputStream = {
     val builder = fileSystem.openFile(path).withFileStatus(status)
     options.foreach { case (key, value) => builder.opt(key, value) }
-    try builder.build().get()
-    catch { case wrapper: ExecutionException => throw wrapper.getCause }
+    RangeSource.await(builder.build())
   }
 
   private def share(stream: FSDataInputStream): Unit =

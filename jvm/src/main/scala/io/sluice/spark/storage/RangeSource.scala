@@ -2,6 +2,7 @@ package io.sluice.spark.storage
 
 import java.io.{Closeable, EOFException, InputStream}
 import java.nio.ByteBuffer
+import java.util.concurrent.{ExecutionException, Future}
 
 import org.apache.hadoop.fs.Path
 
@@ -42,6 +43,11 @@ private[spark] object RangeSource {
     readFully(bytes)
     into.put(bytes): Unit
   }
+
+  /** Fails as the same call would have, had it blocked. */
+  private[storage] def await[T](future: Future[T]): T =
+    try future.get()
+    catch { case wrapper: ExecutionException => throw wrapper.getCause }
 
   private[storage] def replaced(path: Path, cause: Throwable): SluiceException =
     new SluiceException(

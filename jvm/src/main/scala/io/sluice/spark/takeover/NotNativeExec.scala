@@ -61,7 +61,7 @@ private[spark] object NotNative extends Rule[SparkPlan] {
   override def apply(plan: SparkPlan): SparkPlan = plan match {
     case _: NotNativeExec => plan
     case scan: LeafExecNode =>
-      scan.getTagValue(Marked).orElse(reasonFor(scan).filter(permit)).fold(plan) { reason =>
+      scan.getTagValue(Marked).orElse(permitted(scan)).fold(plan) { reason =>
         val node = NotNativeExec(SparkInternals.redact(reason), scan)
         node.copyTagsFrom(scan)
         node
@@ -69,11 +69,12 @@ private[spark] object NotNative extends Rule[SparkPlan] {
     case _ => plan.mapChildren(apply)
   }
 
-  /** False if takeover is off. */
-  private def permit(reason: String) = Takeover.wants(Map.empty) && {
-    Fallback.unlessStrict(conf).permit(new SluiceUnsupportedException(reason))
-    true
-  }
+  /** The reason for which takeover has passed the scan by. Under `strict` it is an error. */
+  private def permitted(scan: SparkPlan): Option[String] =
+    for (reason <- reasonFor(scan) if Takeover.wants(Map.empty)) yield {
+      Fallback.unlessStrict(conf).permit(new SluiceUnsupportedException(reason))
+      reason
+    }
 
   private def reasonFor(scan: SparkPlan): Option[String] = scan match {
     case files: FileSourceScanExec =>

@@ -100,9 +100,11 @@ private[verify] final class Readers(session: SparkSession, plan: LogicalPlan) ex
 
   def leftToSpark: Seq[ScanLeftToSpark] = opened.toVector.flatMap { listener =>
     // A change feed takes no option, so nothing keeps it from being answered by a cache.
-    if (changeFeeds.contains(listener) && !listener.hasReadNatively && listener.reports.isEmpty)
-      listener.report("it came from a cache, or has no changes")
-    listener.reports.groupBy(_._1).toSeq.sortBy(_._1).map { case (reason, reports) =>
+    val isUnread =
+      changeFeeds.contains(listener) && !listener.hasReadNatively && listener.reports.isEmpty
+    val all =
+      if (isUnread) Seq("it came from a cache, or has no changes" -> None) else listener.reports
+    all.groupBy(_._1).toSeq.sortBy(_._1).map { case (reason, reports) =>
       ScanLeftToSpark(listener.scan, reason, reports.flatMap(_._2).sorted)
     }
   }

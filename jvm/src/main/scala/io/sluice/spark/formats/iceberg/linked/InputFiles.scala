@@ -18,17 +18,21 @@ private[linked] object InputFiles {
     case _ => None
   }
 
-  def route(input: InputFile, choice: Route.Choice): Route =
-    (asHadoops(input), S3FileIo.of(input)) match {
-      case (Some(hadoop), _) => Route.of(hadoop.getPath, hadoop.getConf, choice)
+  def route(input: InputFile, choice: Route.Choice): Route = asHadoops(input) match {
+    case Some(hadoop) => Route.of(hadoop.getPath, hadoop.getConf, choice)
+    case None => ofFileIo(input, S3FileIo.of(input), choice)
+  }
+
+  private def ofFileIo(input: InputFile, s3: Option[S3FileIo], choice: Route.Choice) =
+    s3 match {
       // Forcing takes away only the second try, since a FileIO's other settings cannot be ignored.
-      case (_, Some(s3)) if choice != Route.ForceHadoop =>
+      case Some(s3) if choice != Route.ForceHadoop =>
         Route.of(s3, Route.Automatic) match {
           case native: Route.Native => native.copy(isForced = choice == Route.ForceNative)
           case other => other
         }
-      case (_, Some(s3)) => Route.of(s3, choice)
-      case _ => Route.Hadoop(s"the FileIO gives ${input.getClass.getName}")
+      case Some(s3) => Route.of(s3, choice)
+      case None => Route.Hadoop(s"the FileIO gives ${input.getClass.getName}")
     }
 
   def split(file: PartitionedFile, input: InputFile, choice: Route.Choice): NativeSplit =
@@ -41,12 +45,13 @@ private[linked] object InputFiles {
           route(input, choice),
           skipsCorruptFiles = false)
       case None =>
+        val s3 = S3FileIo.of(input)
         NativeSplit.remote(
           file,
           input.location,
-          S3FileIo.of(input).fold("")("/" + _.key),
+          s3.fold("")("/" + _.key),
           new InputFileRanges(input),
-          route(input, choice),
+          ofFileIo(input, s3, choice),
           skipsCorruptFiles = false)
     }
 }
