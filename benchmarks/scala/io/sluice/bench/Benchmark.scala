@@ -128,8 +128,11 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
       }
       println(s"\n## $name\n\n${new Report(engines, Nil).header}")
       val rows = workloads.map { workload =>
-        val fitting = engines.filter(engine =>
-          (engine != Replay || workload.isScan) && (engine != CometRowFilter || workload.isFiltered))
+        val fitting = engines.filter {
+          case Replay => workload.isScan
+          case CometRowFilter => workload.isFiltered
+          case engine => workload.admitsComet || !engine.isComet
+        }
         val row = workload.name -> contest(workload, fitting)
         // A section can take an hour.
         println(new Report(engines, Seq(row)).times)

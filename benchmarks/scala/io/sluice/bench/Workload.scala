@@ -19,6 +19,7 @@ final case class Workload(
     checked: SparkSession => DataFrame,
     isScan: Boolean = false,
     isFiltered: Boolean = false,
+    admitsComet: Boolean = true,
     schema: Option[String] = None,
     timed: Option[SparkSession => Unit] = None) {
 
@@ -166,7 +167,8 @@ object Workload {
       scan("icebergLongs", "iceberg_lineitem", Longs),
       scan("icebergStrings", "iceberg_logs", Strings),
       query("icebergVectorsLongs", "iceberg_deleted", Longs),
-      query("icebergEqualityLongs", "iceberg_upserted", Longs),
+      // Comet does not end this in ten minutes.
+      query("icebergEqualityLongs", "iceberg_upserted", Longs).copy(admitsComet = false),
       scan("icebergStruct", "iceberg_nested", Struct),
       scan("icebergArray", "iceberg_nested", Items)),
     // In the codec that the running Spark writes by default.
