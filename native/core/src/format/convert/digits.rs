@@ -1,6 +1,6 @@
 //! One decimal at a time, as its digits and its scale.
 
-use std::fmt::Write;
+use std::iter::repeat_n;
 
 use arrow_array::ArrowPrimitiveType;
 use arrow_array::types::{Decimal128Type, Int32Type, Int64Type};
@@ -72,10 +72,18 @@ pub fn parse_decimal(text: &[u8]) -> Option<(i128, i32)> {
 
 /// Without an exponent, and without zeros at the end of the fraction. It overwrites `text`.
 pub fn write_decimal(text: &mut String, digits: i128, scale: i32) -> &str {
-    let (sign, scale) = (if digits < 0 { "-" } else { "" }, scale as usize);
+    let (mut buffer, scale) = (itoa::Buffer::new(), scale as usize);
+    let all = buffer.format(digits.unsigned_abs());
+    let (whole, fraction) = all.split_at(all.len().saturating_sub(scale));
     text.clear();
-    // Writing to a string cannot fail.
-    _ = write!(text, "{sign}{:0width$}", digits.unsigned_abs(), width = scale + 1);
-    text.insert(text.len() - scale, '.');
-    text.trim_end_matches('0').trim_end_matches('.')
+    if digits < 0 {
+        text.push('-');
+    }
+    text.push_str(if whole.is_empty() { "0" } else { whole });
+    if let Some(last) = fraction.bytes().rposition(|digit| digit != b'0') {
+        text.push('.');
+        text.extend(repeat_n('0', scale - fraction.len()));
+        text.push_str(&fraction[..=last]);
+    }
+    text
 }

@@ -13,9 +13,7 @@ use crate::format::convert::byte_views;
 
 /// Gives texts, or else days or microseconds as longs.
 pub fn by_java(values: &ArrayRef, routine: Routine, calendars: &dyn Calendars) -> Result<ArrayRef> {
-    let Some(known) = shortcuts::answers(values, routine, calendars)? else {
-        return ask(values, routine, calendars);
-    };
+    let known = shortcuts::answers(values, routine, calendars)?;
     match known.nulls().filter(|nulls| nulls.null_count() > values.null_count()) {
         None => Ok(known),
         Some(nulls) => {

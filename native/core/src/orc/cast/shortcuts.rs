@@ -2,7 +2,7 @@
 //! numbers, and dates and times spelt in full, long after the calendars were joined.
 
 use std::fmt::Write;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use arrow_array::builder::BinaryViewBuilder;
@@ -12,7 +12,7 @@ use arrow_select::nullif::nullif;
 use chrono::{DateTime, Datelike, NaiveDate};
 
 use super::java::in_zone;
-use super::{NANOS_PER_SECOND, exact, parsed};
+use super::{NANOS_PER_SECOND, doubles, exact, parsed};
 use crate::base::calendar::{Calendars, OrcAdjustment, Routine};
 use crate::base::error::Result;
 use crate::format::convert::{POWERS_OF_TEN, byte_views, parse_decimal};
@@ -20,16 +20,15 @@ use crate::format::convert::{POWERS_OF_TEN, byte_views, parse_decimal};
 const YEARS: RangeInclusive<i32> = 1600..=9999;
 /// No zone moves these beyond a long, as microseconds.
 const SECONDS: RangeInclusive<i128> = -1_000_000_000_000..=1_000_000_000_000;
+/// Java prints these without an exponent, and in the fewest digits. Of other doubles, a JDK before
+/// 19 can print more digits or different ones.
+const PLAIN_DOUBLES: Range<f64> = 1e-3..1e7;
 
-/// NULL where the JVM must be asked, and None if it must for all.
-pub fn answers(
-    values: &ArrayRef,
-    routine: Routine,
-    calendars: &dyn Calendars,
-) -> Result<Option<ArrayRef>> {
+/// NULL where the JVM must be asked.
+pub fn answers(values: &ArrayRef, routine: Routine, calendars: &dyn Calendars) -> Result<ArrayRef> {
     let longs = |parse: fn(&[u8]) -> Option<i64>| parsed::<Int64Type>(values, parse);
     let in_zone = |micros, kind| in_zone(micros, kind, calendars);
-    Ok(Some(match routine {
+    Ok(match routine {
         Routine::ParseLong => kept(values, <[u8]>::is_ascii)?,
         Routine::ParseDouble => {
             kept(values, |text| text.iter().all(|c| c.is_ascii_digit() || b"+-.eE".contains(c)))?
@@ -57,8 +56,8 @@ pub fn answers(
                 print_time,
             )
         }
-        Routine::PrintDouble => return Ok(None),
-    }))
+        Routine::PrintDouble => printed(doubles(values)?.iter(), print_double),
+    })
 }
 
 /// The texts that our own parsers take as Java's do.
@@ -108,6 +107,11 @@ fn printed<T>(
         texts.append_option(value.and_then(|value| print(&mut text, value)).map(|()| &text));
     }
     Arc::new(texts.finish())
+}
+
+fn print_double(text: &mut String, value: f64) -> Option<()> {
+    let is_plain = value == 0.0 || PLAIN_DOUBLES.contains(&value.abs());
+    is_plain.then(|| text.push_str(ryu::Buffer::new().format_finite(value)))
 }
 
 fn print_date(text: &mut String, date: NaiveDate) -> Option<()> {
