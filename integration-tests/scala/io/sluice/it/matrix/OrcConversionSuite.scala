@@ -109,7 +109,7 @@ class OrcConversionSuite extends SluiceSuite {
     val random = new Random(12)
     val powers = (-30 to 80).map(math.pow(2, _)) ++ (-9 to 24).map(power => s"1e$power".toDouble)
     val anywhere = for (power <- -30 to 80; _ <- 1 to 300) yield {
-      val value = math.scalb(1 + random.nextDouble(), power)
+      val value = Math.scalb(1 + random.nextDouble(), power)
       // With fewer bits, a value can lie midway between two texts.
       Seq(value, -value.toFloat.toDouble, math.rint(value * 1000) / 1000)
     }
