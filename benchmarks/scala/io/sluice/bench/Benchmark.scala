@@ -106,7 +106,8 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
       engine.also(s"${engine.name}, $name", "spark.sluice.storage.route" -> "hadoop")
     val ofIceberg = Seq(Iceberg, withSluice(Iceberg), viaHadoop(withSluice(Iceberg), "S3FileIO"))
     val (prefix, engines) =
-      if (hasTables) ("icebergS3", ofIceberg :+ withComet(Iceberg))
+      // The table's metadata is on the local disk, where Comet would look for the data too.
+      if (hasTables) ("icebergS3", ofIceberg)
       else ("s3", ours ++ ours.tail.map(viaHadoop(_, "Hadoop")) :+ comet)
     for ((name, delayMillis, bytesPerSecond) <- Seq(
         (prefix, 30L, Double.PositiveInfinity),

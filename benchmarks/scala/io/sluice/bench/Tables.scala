@@ -118,6 +118,7 @@ final class Tables(spark: SparkSession, directory: File, files: Int) {
       case "sparse" => Tables.sparse(spark, files).write
       case "maps" => Tables.maps(spark, files).write
       case "events" => Tables.events(spark, files).write
+      case "tiny" => spark.range(0, 4000000, 1, files).selectExpr("rand(1) / 1000 chance").write
       case tpch => Tpch.table(spark, tpch.stripPrefix("tpch_"), scale = 1, files).write
     }
     writer.parquet(target.getPath)

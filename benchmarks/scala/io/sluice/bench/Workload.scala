@@ -185,6 +185,7 @@ object Workload {
       converted("orcTextToDate", "day date"),
       converted("orcNumbersToText", "count string, price string"),
       converted("orcDoubleToText", "weight string"),
+      readAll("orcTinyToText", "orc_tiny").copy(schema = Some("chance string")),
       converted("orcTimeToText", "time string"),
       converted("orcNumbersToTime", "weight timestamp, price timestamp")),
     "icebergOrc" -> Seq(

@@ -16,6 +16,7 @@ pub fn by_java(values: &ArrayRef, routine: Routine, calendars: &dyn Calendars) -
     let known = shortcuts::answers(values, routine, calendars)?;
     match known.nulls().filter(|nulls| nulls.null_count() > values.null_count()) {
         None => Ok(known),
+        Some(nulls) if nulls.null_count() == values.len() => ask(values, routine, calendars),
         Some(nulls) => {
             let is_known = BooleanArray::new(nulls.inner().clone(), None);
             Ok(zip(&is_known, &known, &ask(&nullif(values, &is_known)?, routine, calendars)?)?)

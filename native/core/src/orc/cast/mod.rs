@@ -1,6 +1,7 @@
 //! The conversions of ORC's reader, which give NULL for a value that does not fit. Each takes exact
 //! numbers of any width, doubles or text, and they are chained through those three.
 
+mod double_text;
 mod java;
 mod shortcuts;
 

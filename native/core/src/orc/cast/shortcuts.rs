@@ -2,7 +2,7 @@
 //! numbers, and dates and times spelt in full, long after the calendars were joined.
 
 use std::fmt::Write;
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use arrow_array::builder::BinaryViewBuilder;
@@ -11,6 +11,7 @@ use arrow_array::{ArrayRef, BooleanArray, Int64Array};
 use arrow_select::nullif::nullif;
 use chrono::{DateTime, Datelike, NaiveDate};
 
+use super::double_text::print_double;
 use super::java::in_zone;
 use super::{NANOS_PER_SECOND, doubles, exact, parsed};
 use crate::base::calendar::{Calendars, OrcAdjustment, Routine};
@@ -20,9 +21,6 @@ use crate::format::convert::{POWERS_OF_TEN, byte_views, parse_decimal};
 const YEARS: RangeInclusive<i32> = 1600..=9999;
 /// No zone moves these beyond a long, as microseconds.
 const SECONDS: RangeInclusive<i128> = -1_000_000_000_000..=1_000_000_000_000;
-/// Java prints these without an exponent, and in the fewest digits. Of other doubles, a JDK before
-/// 19 can print more digits or different ones.
-const PLAIN_DOUBLES: Range<f64> = 1e-3..1e7;
 
 /// NULL where the JVM must be asked.
 pub fn answers(values: &ArrayRef, routine: Routine, calendars: &dyn Calendars) -> Result<ArrayRef> {
@@ -107,11 +105,6 @@ fn printed<T>(
         texts.append_option(value.and_then(|value| print(&mut text, value)).map(|()| &text));
     }
     Arc::new(texts.finish())
-}
-
-fn print_double(text: &mut String, value: f64) -> Option<()> {
-    let is_plain = value == 0.0 || PLAIN_DOUBLES.contains(&value.abs());
-    is_plain.then(|| text.push_str(ryu::Buffer::new().format_finite(value)))
 }
 
 fn print_date(text: &mut String, date: NaiveDate) -> Option<()> {

@@ -107,14 +107,16 @@ class OrcConversionSuite extends SluiceSuite {
 
   test("doubles print as this JDK prints them, with an exponent and without") {
     val random = new Random(12)
-    val powers = (-30 to 80).map(math.pow(2, _)) ++ (-9 to 24).map(power => s"1e$power".toDouble)
+    val powers =
+      (-1074 to 80).map(math.pow(2, _)) ++ (-323 to 24).map(power => s"1e$power".toDouble)
     val anywhere = for (power <- -30 to 80; _ <- 1 to 300) yield {
       val value = Math.scalb(1 + random.nextDouble(), power)
       // With fewer bits, a value can lie midway between two texts.
       Seq(value, -value.toFloat.toDouble, math.rint(value * 1000) / 1000)
     }
+    val tiny = (-1030 to -30).map(power => Seq.fill(5)(Math.scalb(1 + random.nextDouble(), power)))
     val edges = powers.map(value => Seq(Math.nextDown(value), value, Math.nextUp(value)))
-    val values = (anywhere ++ edges).flatten ++ Seq(0.0, -0.0, Double.MinPositiveValue)
+    val values = (anywhere ++ tiny ++ edges).flatten ++ Seq(0.0, -0.0, Double.MinPositiveValue)
     spark.createDataFrame(values.map(Tuple1(_))).toDF("d").createOrReplaceTempView("doubles")
     val path = write("select d, float(d) f from doubles")
     for (requested <- Seq("string", "decimal(38,20)")) checkAll(path, requested, Seq("d", "f"))
