@@ -9,8 +9,8 @@ import io.sluice.bench.Engine._
 import io.sluice.harness.TableFormats
 
 /**
- * Arguments, of which the last two are lists with commas: the directory for the data, the rows or
- * sections to run, and the engines. An empty list means all.
+ * Arguments: the directory for the data, the rows or sections to run, the engines, and the number
+ * of runs. Lists have commas. An empty list means all, and an empty number each section's own.
  */
 object Benchmark {
   def main(arguments: Array[String]): Unit = {
@@ -19,11 +19,16 @@ object Benchmark {
     require(
       names(1).forall(known.contains),
       s"The sections and their rows are ${known.mkString(", ")}.")
-    new Benchmark(new File(arguments(0)), names(1), names(2)).run()
+    val runs = Some(arguments(3)).filter(_.nonEmpty).map(_.toInt)
+    new Benchmark(new File(arguments(0)), names(1), names(2), runs).run()
   }
 }
 
-private final class Benchmark(directory: File, rowNames: Set[String], engineNames: Set[String]) {
+private final class Benchmark(
+    directory: File,
+    rowNames: Set[String],
+    engineNames: Set[String],
+    runs: Option[Int]) {
 
   /** Comet's shuffle manager serves Spark's own shuffles too. */
   private val CometSettings = Map(
@@ -51,8 +56,8 @@ private final class Benchmark(directory: File, rowNames: Set[String], engineName
                                               CometSettings
                                             else Map.empty))
   private val tables = new Tables(stopwatch.spark, directory, stopwatch.cores)
-  private val thorough = new Contest(stopwatch, tables.path, warmUps = 3, runs = 5)
-  private val brief = new Contest(stopwatch, tables.path, warmUps = 1, runs = 3)
+  private val thorough = new Contest(stopwatch, tables.path, runs.getOrElse(3), runs.getOrElse(5))
+  private val brief = new Contest(stopwatch, tables.path, runs.getOrElse(1), runs.getOrElse(3))
   private val ours = Seq(Spark, Source, Takeover)
   private val comet = withComet(Spark)
 
