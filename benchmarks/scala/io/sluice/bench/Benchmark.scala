@@ -19,8 +19,8 @@ object Benchmark {
     require(
       names(1).forall(known.contains),
       s"The sections and their rows are ${known.mkString(", ")}.")
-    val runs = Some(arguments(3)).filter(_.nonEmpty).map(_.toInt)
-    new Benchmark(new File(arguments(0)), names(1), names(2), runs).run()
+    val rounds = Some(arguments(3)).filter(_.nonEmpty).map(runs => Rounds(runs.toInt, runs.toInt))
+    new Benchmark(new File(arguments(0)), names(1), names(2), rounds).run()
   }
 }
 
@@ -28,7 +28,7 @@ private final class Benchmark(
     directory: File,
     rowNames: Set[String],
     engineNames: Set[String],
-    runs: Option[Int]) {
+    asked: Option[Rounds]) {
 
   /** Comet's shuffle manager serves Spark's own shuffles too. */
   private val CometSettings = Map(
@@ -56,8 +56,10 @@ private final class Benchmark(
                                               CometSettings
                                             else Map.empty))
   private val tables = new Tables(stopwatch.spark, directory, stopwatch.cores)
-  private val thorough = new Contest(stopwatch, tables.path, runs.getOrElse(3), runs.getOrElse(5))
-  private val brief = new Contest(stopwatch, tables.path, runs.getOrElse(1), runs.getOrElse(3))
+  private val manyRounds = asked.getOrElse(Rounds(warmUps = 3, timed = 5))
+  private val fewRounds = asked.getOrElse(Rounds(warmUps = 1, timed = 3))
+  private val thorough = new Contest(stopwatch, tables.path, manyRounds)
+  private val brief = new Contest(stopwatch, tables.path, fewRounds)
   private val ours = Seq(Spark, Source, Takeover)
   private val comet = withComet(Spark)
 
@@ -106,7 +108,7 @@ private final class Benchmark(
     engine.also(name, "spark.sluice.disable" -> work)
 
   private def overS3(): Unit = {
-    val s3 = new OverS3(stopwatch, tables)
+    val s3 = new OverS3(stopwatch, tables, manyRounds)
     def viaHadoop(engine: Engine, name: String) =
       engine.also(s"${engine.name}, $name", "spark.sluice.storage.route" -> "hadoop")
     val ofIceberg = Seq(Iceberg, withSluice(Iceberg), viaHadoop(withSluice(Iceberg), "S3FileIO"))

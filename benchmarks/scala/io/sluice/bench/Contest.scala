@@ -24,12 +24,14 @@ final case class Result(samples: Seq[Sample], hasOwnScan: Boolean) {
   def spread: Double = (samples.map(_.run.millis).max - samples.map(_.run.millis).min) / 2
 }
 
+/** How often each engine runs a workload before it is timed, and how often it is timed. */
+final case class Rounds(warmUps: Int, timed: Int)
+
 /** Runs engines against each other. They take turns, so that a slow spell of the machine falls on all. */
 final class Contest(
     stopwatch: Stopwatch,
     path: String => String,
-    warmUps: Int,
-    runs: Int,
+    rounds: Rounds,
     traffic: () => (Long, Long) = () => (0L, 0L)) {
   private def spark = stopwatch.spark
 
@@ -58,9 +60,10 @@ final class Contest(
     }
     val ownScans = admit(workload, engines, engine => as(engine)(answer(workload.checked(spark))))
     val admitted = engines.filter(ownScans.contains)
-    val rounds = Seq.fill(warmUps + runs)(admitted.map(engine => as(engine)(sample(workload))))
+    val turns =
+      Seq.fill(rounds.warmUps + rounds.timed)(admitted.map(engine => as(engine)(sample(workload))))
     val results = admitted
-      .zip(rounds.drop(warmUps).transpose)
+      .zip(turns.drop(rounds.warmUps).transpose)
       .map { case (engine, samples) => engine -> Result(samples, ownScans(engine)) }
       .toMap
     for (engine <- engines if workload.isScan && !engine.isComet) {

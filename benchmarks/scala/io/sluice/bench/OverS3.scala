@@ -8,7 +8,7 @@ import scala.collection.mutable
 import io.sluice.harness.{Proxy, S3Server, TableFormats}
 
 /** The benchmark's tables on SeaweedFS, which is started when first needed. */
-final class OverS3(stopwatch: Stopwatch, tables: Tables) {
+final class OverS3(stopwatch: Stopwatch, tables: Tables, rounds: Rounds) {
   private lazy val server = new S3Server
   private lazy val proxy = new Proxy(server.port)
   private lazy val warehouse = Files.createTempDirectory("sluice-bench").toString
@@ -22,7 +22,7 @@ final class OverS3(stopwatch: Stopwatch, tables: Tables) {
     // Every run is timed as the first query of its files.
     stopwatch.withSettings(settings + ("spark.sluice.disable" -> "cache")) {
       val traffic = () => (proxy.requests.size.toLong, proxy.bytes.get)
-      run(new Contest(stopwatch, path, warmUps = 3, runs = 5, traffic))
+      run(new Contest(stopwatch, path, rounds, traffic))
     }
   }
 

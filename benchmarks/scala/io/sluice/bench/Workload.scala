@@ -36,8 +36,8 @@ object Workload {
   private def readAll(name: String, table: String) =
     scan(name, table, HashAll).copy(timed = Some(discardAll))
 
-  private def converted(name: String, schema: String) =
-    readAll(name, "orc_events").copy(schema = Some(schema))
+  private def converted(name: String, schema: String, table: String = "orc_events") =
+    readAll(name, table).copy(schema = Some(schema))
 
   private def dashboard(prefix: String, table: String) =
     Dashboard.Queries.map { case (name, sql) => query(prefix + name, table, sql) }
@@ -185,7 +185,7 @@ object Workload {
       converted("orcTextToDate", "day date"),
       converted("orcNumbersToText", "count string, price string"),
       converted("orcDoubleToText", "weight string"),
-      readAll("orcTinyToText", "orc_tiny").copy(schema = Some("chance string")),
+      converted("orcTinyToText", "chance string", table = "orc_tiny"),
       converted("orcTimeToText", "time string"),
       converted("orcNumbersToTime", "weight timestamp, price timestamp")),
     "icebergOrc" -> Seq(
