@@ -21,6 +21,18 @@ class TableJoinSuite extends TableSuite {
         }
     }
 
+    if (format == "delta") test("a Delta table's keys are read ahead, without its deleted rows") {
+      val (many, few) = (table("20000, 1", Nil), table("20000, 100", vectors))
+      sql(s"update $few set v = id + 1", s"delete from $few where id % 700 = 0")
+      sql(s"delete from $many where id % 300 = 1")
+      withConf("spark.sql.autoBroadcastJoinThreshold" -> "100k") {
+        val answer =
+          same(s"select /*+ broadcast(m) */ * from $few f left join $many m on f.v = m.id")
+        val (probes, partners) = (171, 114)
+        assert(answer.scannedRows == probes + partners, answer.plan)
+      }
+    }
+
     test(s"a rewrite of $format files by a join loses no row") {
       val few = table("5000, 100", Nil)
       val (ours, sparks) = (table("5000, 1", Nil), table("5000, 1", Nil))

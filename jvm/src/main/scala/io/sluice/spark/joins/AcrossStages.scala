@@ -5,10 +5,11 @@ import org.apache.spark.sql.execution.joins.BaseJoinExec
 import org.apache.spark.sql.internal.SQLConf
 
 import io.sluice.spark.plan.JoinFilter
+import io.sluice.spark.takeover.NativeScanNode
 
 /**
  * Runs each time that AQE plans. A scan that has not started waits if a selective stage is still to
- * give it keys, and otherwise takes the keys of the stages that have finished.
+ * give it keys, and otherwise takes the keys of the stages that have finished, or else [[ProbeKeys]].
  */
 private[joins] object AcrossStages {
 
@@ -22,7 +23,7 @@ private[joins] object AcrossStages {
       val distinct = DistinctKeys(fresh, conf, estimates)
       val flows = keyFlows.in(distinct)
       val plan = GroupsAsStage(distinct, flows, estimates)
-      if (Sharing.isSubquery(plan) || !flows.exists(flow => estimates.isLarge(flow.scan))) plan
+      if (Sharing.isSubquery(plan)) plan
       else filtered(plan, if (plan eq distinct) flows else keyFlows.in(plan), estimates)
     }
   }
@@ -32,17 +33,27 @@ private[joins] object AcrossStages {
     plan.exists(node => node.isInstanceOf[SampleExec] || !node.expressions.forall(_.deterministic))
 
   private def filtered(plan: SparkPlan, all: Seq[KeyFlow], estimates: Estimates) = {
-    val flows = all.groupBy(flow => Id(flow.scan.node)) -- Sharing.sharedScans(plan)
+    lazy val shared = Sharing.sharedScans(plan)
+    val flows =
+      if (all.exists(flow => estimates.isLarge(flow.scan)))
+        all.groupBy(flow => Id(flow.scan.node)) -- shared
+      else Map.empty[Id, Seq[KeyFlow]]
+    val probeKeys = new ProbeKeys(plan, all, estimates, id => shared(id))
+    // A round that is passed on purpose must not count as one without progress.
+    val isPassed = probeKeys.awaited.nonEmpty
+    val mayWait = flows.nonEmpty && (isPassed || Patience.mayWait(plan))
     val awaited =
-      if (Patience.mayWait(plan)) new Schedule(flows, estimates).awaited
-      else Map.empty[Id, Seq[Column]]
-    lazy val alarm = AlarmExchange.create()
+      probeKeys.awaited ++ (if (mayWait) new Schedule(flows, estimates).awaited else Nil)
+    lazy val exchange = AlarmExchange.create()
+    if (isPassed) exchange.alarm.ring()
     plan.transformUp {
       case scan if awaited.contains(Id(scan)) =>
-        WaitExec(awaited(Id(scan)).map(_.attribute.name).distinct, scan, alarm)
-      case scan if flows.contains(Id(scan)) =>
-        val byColumn = flows(Id(scan)).groupBy(_.column).toSeq.sortBy(_._1).map(_._2)
-        JoinFilters.added(byColumn.head.head.scan, byColumn.flatMap(best(_, estimates)))
+        WaitExec(awaited(Id(scan)).map(_.attribute.name).distinct, scan, exchange)
+      case node @ NativeScanNode(scan) =>
+        val byColumn = flows.getOrElse(Id(node), Nil).groupBy(_.column).toSeq.sortBy(_._1).map(_._2)
+        val ofStages = byColumn.flatMap(best(_, estimates))
+        val filters = if (ofStages.nonEmpty) ofStages else probeKeys.filterOf(Id(node)).toSeq
+        JoinFilters.added(scan, filters)
     }
   }
 

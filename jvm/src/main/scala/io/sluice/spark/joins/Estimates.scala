@@ -24,8 +24,12 @@ private[joins] final class Estimates(conf: SQLConf) {
     bytes(scan) / (scan.plan.schema.table.defaultSize / Compression).max(1)
 
   /** Whether Spark would not think it small enough to broadcast. */
-  def isLarge(scan: NativeScanNode): Boolean =
-    bytes(scan) > conf.autoBroadcastJoinThreshold.min(LargeBytes)
+  def isLarge(scan: NativeScanNode): Boolean = bytes(scan) > largeBytes
+
+  /** Whether a hash table of its rows would be that large, however few of its columns are read. */
+  def hashesToLarge(scan: NativeScanNode): Boolean = rows(scan) * HashedRowBytes > largeBytes
+
+  private def largeBytes = conf.autoBroadcastJoinThreshold.min(LargeBytes)
 
   /** Whether something in it is likely to drop many rows. */
   def isSelective(node: SparkPlan): Boolean = selective.get(Id(node)).getOrElse {
@@ -42,8 +46,15 @@ private[joins] final class Estimates(conf: SQLConf) {
 private[joins] object Estimates {
   private val LargeBytes = 10L << 20
 
+  /** The least that a row takes in Spark's hash table, with its slot. */
+  private val HashedRowBytes = 48
+
   /** Of Spark's default sizes of values, in a file. */
   private val Compression = 4
+
+  /** Files declare no keys, but by custom a table begins with its own. */
+  def seemsPrimaryKey(scan: NativeScanNode, column: String): Boolean =
+    scan.plan.schema.table.headOption.exists(_.name.equalsIgnoreCase(column))
 
   def hasSelectiveFilter(node: SparkPlan): Boolean = {
     val sparks = node match {

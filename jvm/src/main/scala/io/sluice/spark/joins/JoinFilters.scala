@@ -13,6 +13,7 @@ import io.sluice.spark.takeover.{Guard, NativeScanNode}
 object JoinFilters {
   def inject(extensions: SparkSessionExtensions): Unit = {
     extensions.injectQueryStagePrepRule(_ => new Rewrite(AcrossStages(_, _)))
+    extensions.injectQueryStagePrepRule(_ => Listings)
     extensions.injectColumnar(_ =>
       new ColumnarRule {
         override def preColumnarTransitions: Rule[SparkPlan] =

@@ -39,7 +39,12 @@ private[joins] final case class KeyFlow(
     crossesExchange: Boolean) {
 
   /** The exchanges and stages that each have all values of the key. */
-  lazy val sources: Seq[Column] = KeyFlows.sources(key)
+  lazy val sources: Seq[Column] = KeyFlows
+    .holders(key)
+    .filter(_.node match {
+      case _: Exchange | _: ExchangeQueryStageExec => true
+      case _ => false
+    })
 
   /** Whether the key's side is broadcast to the scan's own stage. */
   def isWithinStage: Boolean = !crossesExchange && join.isInstanceOf[BroadcastHashJoinExec]
@@ -121,10 +126,8 @@ private[joins] object KeyFlows {
     }
   }
 
-  def sources(column: Column): Seq[Column] = column.node match {
-    case _: Exchange | _: ExchangeQueryStageExec => column +: below(column).flatMap(sources)
-    case _ => below(column).flatMap(sources)
-  }
+  /** The column, and those below it that each have all of its values. */
+  def holders(column: Column): Seq[Column] = column +: below(column).flatMap(holders)
 
   /** What a node computes from its child's rows, without the aggregate functions themselves. */
   private def operands(node: SparkPlan): Seq[Expression] = node match {

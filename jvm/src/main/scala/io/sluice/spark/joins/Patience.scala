@@ -22,8 +22,7 @@ private[joins] object Patience {
     val stages = plan.collect { case stage: QueryStageExec =>
       (stage.id, stage.isMaterialized)
     }.toSet
-    // Only the logical plan lasts from one planning to the next, and in it only the leaves are sure to.
-    val leaves = plan.flatMap(_.logicalLink).take(1).flatMap(_.collectLeaves())
+    val leaves = Rounds.lastingNodes(plan)
     val since =
       leaves.flatMap(_.getTagValue(Progress)).collectFirst { case (`stages`, time) => time }
     leaves.foreach(_.setTagValue(Progress, (stages, since.getOrElse(now))))

@@ -78,6 +78,10 @@ private[spark] object FileScanMetrics {
     new FileScanMetrics(LeftSplitsAccumulator(context), ListMap(accumulators: _*))
   }
 
+  /** For a scan that is in no plan, and that the report must not count. */
+  def none(session: SparkSession): FileScanMetrics =
+    new FileScanMetrics(session.sparkContext.collectionAccumulator[String], ListMap.empty)
+
   private def labels(plan: ScanPlan, session: SparkSession) = {
     val showsAll = SluiceConf.AllMetrics.in(session.sessionState.conf).contains(true)
     if (showsAll) (Few ++ ScanMetrics.all(plan)).distinct else Few

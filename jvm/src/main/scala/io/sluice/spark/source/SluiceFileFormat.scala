@@ -36,7 +36,7 @@ final class SluiceFileFormat private[spark] (
     @transient
     private[spark] val decision: Option[Decision],
     @transient
-    private val replaced: ReplacedFormat)
+    private[spark] val replaced: ReplacedFormat)
     extends ParquetFileFormat {
 
   /** Spark makes the format of a table by reflection. */

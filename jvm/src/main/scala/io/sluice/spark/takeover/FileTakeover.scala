@@ -1,7 +1,7 @@
 package io.sluice.spark.takeover
 
 import org.apache.spark.SparkContext
-import org.apache.spark.sql.catalyst.expressions.Expression
+import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet, Expression}
 import org.apache.spark.sql.execution.{FileSourceScanExec, SparkPlan}
 
 import io.sluice.spark.formats.{FormatReader, ReadContext}
@@ -56,7 +56,8 @@ private[spark] object FileTakeover {
 
   private[takeover] def decide(
       scan: FileSourceScanExec,
-      above: FilterAbove): (SparkPlan, Seq[Expression]) = {
+      above: FilterAbove,
+      isInPlan: Boolean = true): (SparkPlan, Seq[Expression]) = {
     val (relation, session) = (scan.relation, scan.relation.sparkSession)
     val replaced =
       FileFormats.of(relation).getOrElse(DeltaLibrary.of(relation.fileFormat).replacedFormat(scan))
@@ -72,10 +73,19 @@ private[spark] object FileTakeover {
     val (decision, residual) = planned match {
       case Left(reason) => (Decision.LeftToSpark(reason), above.conjuncts)
       case Right((plan, residual)) =>
-        val metrics = FileScanMetrics.onNode(plan, session)
+        val metrics =
+          if (isInPlan) FileScanMetrics.onNode(plan, session) else FileScanMetrics.none(session)
         (Decision.Native(plan, context.remoteRoute, metrics), residual)
     }
     (decided(scan, new SluiceFileFormat(Some(decision), replaced)), residual)
+  }
+
+  /** Another scan of a native scan's files, for one column. The others may come as NULL. */
+  def reading(scan: FileSourceScanExec, column: Attribute): SparkPlan = {
+    val relation = scan.relation
+    val format = relation.fileFormat.asInstanceOf[SluiceFileFormat].replaced.format
+    val stock = scan.copy(relation = relation.copy(fileFormat = format)(relation.sparkSession))
+    decide(stock, FilterAbove(scan.dataFilters, AttributeSet(column)), isInPlan = false)._1
   }
 
   private[takeover] def decided(scan: FileSourceScanExec, format: SluiceFileFormat): SparkPlan = {

@@ -79,7 +79,7 @@ trait SluiceFileScan extends FileSourceScanExec {
   override def hashCode(): Int = super.hashCode()
 }
 
-private[takeover] object SluiceFileScan {
+private[spark] object SluiceFileScan {
   def apply(scan: FileSourceScanExec): FileSourceScanExec = scan match {
     case ours: SluiceFileScan => ours
     case stock =>

@@ -1,0 +1,91 @@
+package io.sluice.spark.joins
+
+import scala.collection.mutable
+
+import org.apache.spark.sql.catalyst.expressions.Attribute
+import org.apache.spark.sql.execution.{FileSourceScanExec, SparkPlan}
+import org.apache.spark.sql.execution.exchange.BroadcastExchangeExec
+
+import io.sluice.spark.plan.{JoinFilter, KeySupply}
+import io.sluice.spark.takeover.{FileTakeover, NativeScanNode, Pipeline}
+
+/**
+ * Spark broadcasts a table by its bytes, and the driver then hashes each row on one thread. If the
+ * probe side has fewer rows, a job reads its keys ahead, and only their partners are broadcast.
+ *
+ * Only a foreign key is read. It must miss some rows of a larger table, where a primary key misses none.
+ *
+ * @param isShared whether a scan must stay equal to another
+ */
+private[joins] final class ProbeKeys(
+    plan: SparkPlan,
+    flows: Seq[KeyFlow],
+    estimates: Estimates,
+    isShared: Id => Boolean) {
+  import ProbeKeys._
+
+  /** The exchanges that broadcast many rows of a scan, unfiltered. */
+  private val wholeBroadcasts = plan.collect {
+    case exchange @ BroadcastExchangeExec(_, Pipeline(rows))
+        if estimates.hashesToLarge(rows.scan) && !estimates.isSelective(exchange) =>
+      Id(rows.scan.node) -> Id(exchange)
+  }.toMap
+
+  /** By the scan that is broadcast, the one with the fewest rows. */
+  private val probes = flows
+    .flatMap(probesOf)
+    .groupBy(probe => Id(probe.flow.scan.node))
+    .map { case (id, own) => id -> own.minBy(_.rows) }
+
+  private val listings = Listings.of(plan)
+  private val jobs = mutable.Map.empty[(Id, Attribute), KeyJob]
+
+  /** Both scans let one round pass, because only the second tells a query from a subquery. */
+  val awaited: Map[Id, Seq[Column]] =
+    if (probes.isEmpty || listings.nonEmpty || !Listings.begin(plan)) Map.empty
+    else probes.flatMap { case (id, probe) => Seq(id, Id(probe.scan)).map(_ -> Seq(probe.column)) }
+
+  def filterOf(scan: Id): Option[JoinFilter] =
+    for (probe <- probes.get(scan); listings <- listings) yield {
+      val job = jobs.getOrElseUpdate(
+        (Id(probe.scan), probe.key),
+        new KeyJob(probe.copy(scan = listings.pin(probe.scan, probe.key))))
+      val origin = s"scan ${probe.scan.id}.${probe.column.position}"
+      new JoinFilter(probe.flow.column, Some(origin), probe.key.name, _ => job.supply)
+    }
+
+  private def probesOf(flow: KeyFlow): Seq[Probe] = for {
+    exchange <- wholeBroadcasts.get(Id(flow.scan.node)).toSeq
+    if flow.join.children.map(Id).contains(exchange)
+    if Estimates.seemsPrimaryKey(flow.scan, flow.column)
+    Column(node, key) <- KeyFlows.holders(flow.key)
+    files <- Some(node).collect { case files: FileSourceScanExec => files }
+    scan <- NativeScanNode.unapply(files) if canReadAhead(scan, key)
+    if !Estimates.seemsPrimaryKey(scan, key.name)
+    rows = estimates.rows(scan) if rows < estimates.rows(flow.scan)
+    if !isShared(Id(files)) && !isShared(Id(flow.scan.node))
+  } yield Probe(flow, files, key, rows)
+}
+
+private object ProbeKeys {
+
+  /** A scan on the probe side that has all keys that the join will look up. */
+  private final case class Probe(
+      flow: KeyFlow,
+      scan: FileSourceScanExec,
+      key: Attribute,
+      rows: Long) {
+    def column: Column = Column(scan, key)
+  }
+
+  /** Broadcasts that need the same keys share it. */
+  private final class KeyJob(probe: Probe) {
+    lazy val supply: Option[KeySupply] =
+      ScanKeys.of(FileTakeover.reading(probe.scan, probe.key), probe.key, probe.rows)
+  }
+
+  /** It needs no other stage, and skips nothing that the scan itself may find. */
+  private def canReadAhead(scan: NativeScanNode, key: Attribute) =
+    scan.stored.exists(_.exprId == key.exprId) && scan.node.subqueries.isEmpty &&
+      !scan.skipsCorruptFiles
+}
