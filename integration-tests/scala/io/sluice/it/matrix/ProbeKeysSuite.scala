@@ -2,6 +2,7 @@ package io.sluice.it.matrix
 
 import java.io.File
 import java.nio.file.Files
+import java.util.UUID
 
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.DataFrame
@@ -89,37 +90,68 @@ class ProbeKeysSuite extends SluiceSuite {
     assert(inSubquery.joinDrops.isEmpty, inSubquery.plan)
   }
 
-  test("a file that arrives after the keys have been read loses no partner") {
-    val path = write(users(0))
-    val later = (1 to 3).flatMap(n => dataFiles(write(users(n * Users)))).iterator
-    // As if another thread inserted into the table after each listing.
+  /** As if another thread inserted users with partners after each listing. */
+  private def growing(path: String): DataFrame = {
     val index = new InMemoryFileIndex(spark, Seq(new Path(path)), Map.empty, None) {
       override def listFiles(partitions: Seq[Expression], data: Seq[Expression]) = {
         val files = super.listFiles(partitions, data)
-        val file = later.next()
-        Files.copy(file.toPath, new File(path, file.getName).toPath)
+        val copy = new File(path, s"day=1/${UUID.randomUUID}.parquet")
+        Files.copy(dataFiles(paths("users")).head.toPath, copy.toPath)
         refresh()
         files
       }
     }
-    val schema = table("users").schema
-    val growing = spark.baseRelationToDataFrame(
-      HadoopFsRelation(
-        index,
-        index.partitionSchema,
-        schema,
-        None,
-        new ParquetFileFormat,
-        Map.empty)(spark))
-    val answer = withTakeover(answered(Outcome.of(withProfiles(growing))))
-    assert(answer.joinDrops.nonEmpty)
-    assertSame(answer, answered(viaSpark(_ => withProfiles(table("users")))))
+    val (schema, format) = (table("users").schema, new ParquetFileFormat)
+    spark.baseRelationToDataFrame(
+      HadoopFsRelation(index, index.partitionSchema, schema, None, format, Map.empty)(spark))
+  }
+
+  test("a file that arrives after the keys have been read is not read, even if the join is gone") {
+    val joined = "from t left join profiles p on profile = p.id"
+    for ((profile, rest) <- Seq(
+        "id" -> s"profile, x $joined",
+        "-1 - id" -> s"t.id, x $joined",
+        "-1 - id" -> "count(*) from t anti join profiles p on profile = p.id",
+        "-1 - id" -> s"t.id, x $joined where x is not null or city = '3'",
+        "-1 - id" -> s"t.id, x $joined where coalesce(x, day) = 1")) {
+      val path = newPath()
+      for (day <- 1 to 2)
+        write(
+          s"select id, int($profile) profile, string(id % 9) city from range(0, 100, $day, 1)",
+          s"$path/day=$day")
+      def query(probe: DataFrame) = {
+        probe.createOrReplaceTempView("t")
+        over(s"select /*+ broadcast(p) */ $rest")
+      }
+      val sparks = answered(viaSpark(_ => query(spark.read.parquet(path))))
+      val ours = withTakeover(answered(Outcome.of(query(growing(path)))))
+      withClue(rest)(assertSame(ours, sparks))
+      assertMentions(ours.plan.toString, "ListedOnce")
+    }
+  }
+
+  test("keys are read from ORC, from buckets and from a table of the source") {
+    for (layout <- Seq("using orc", "using parquet clustered by (profile) into 4 buckets", "using sluice"))
+      try {
+        spark.sql(s"create table probe $layout location '${newPath()}' as ${users(0)}")
+        assert(checkTakeover(withProfiles(spark.table("probe"))).scannedRows <= 2 * Users, layout)
+      } finally spark.sql("drop table if exists probe"): Unit
+  }
+
+  test("a table of unknown size is not taken for a large one") {
+    try {
+      spark.sql(
+        s"create table few using parquet partitioned by (day) location '${newPath()}' as select id, string(id) name, 1 day from range(9)")
+      val sql = "select /*+ broadcast(f) */ name from users left join few f on profile = f.id"
+      assert(checked(sql).joinDrops.isEmpty)
+    } finally spark.sql("drop table if exists few"): Unit
   }
 
   test("a broken file of the probe fails only a query that Spark would read it for") {
     val path = write(users(0))
     Files.write(new File(path, "part-broken.parquet").toPath, "not Parquet".getBytes("UTF-8"))
     def joined = withProfiles(spark.read.schema(table("users").schema).parquet(path))
+    assertMentions(withTakeover(joined.queryExecution.executedPlan.toString), "SluiceWaitForKeys")
     assert(withTakeover(joined.head()) == joined.head())
     assert(refused(withTakeover(Outcome.of(joined))) == refused(viaSpark(_ => joined)))
   }

@@ -27,7 +27,11 @@ private[joins] final class Estimates(conf: SQLConf) {
   def isLarge(scan: NativeScanNode): Boolean = bytes(scan) > largeBytes
 
   /** Whether a hash table of its rows would be that large, however few of its columns are read. */
-  def hashesToLarge(scan: NativeScanNode): Boolean = rows(scan) * HashedRowBytes > largeBytes
+  def hashesToLarge(scan: NativeScanNode): Boolean = 
+    isKnown(scan) && rows(scan) > largeBytes / HashedRowBytes
+
+  /** A partitioned table without statistics has the default size. */
+  private def isKnown(scan: NativeScanNode) = bytes(scan) != conf.defaultSizeInBytes
 
   private def largeBytes = conf.autoBroadcastJoinThreshold.min(LargeBytes)
 

@@ -1,12 +1,9 @@
 package io.sluice.spark.joins
 
-import java.util.IdentityHashMap
-import java.util.concurrent.ConcurrentHashMap
-
 import scala.collection.mutable
 
 import org.apache.hadoop.fs.Path
-import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression, ExprId}
+import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag
 import org.apache.spark.sql.execution.{FileSourceScanExec, SparkPlan}
@@ -21,23 +18,22 @@ import io.sluice.spark.takeover.SluiceFileScan
  */
 private[joins] final class Listings {
   private val columns = mutable.Set.empty[ExprId]
+  private val indexes = mutable.Buffer.empty[ListedOnce]
 
-  /** Two indexes of one folder are equal, even if they have other files. */
-  private val indexes = new IdentityHashMap[FileIndex, ListedOnce]
-
-  /** From now on, the scan of this column reads the same files as the one returned. */
-  def pin(scan: FileSourceScanExec, column: Attribute): FileSourceScanExec = {
-    columns += column.exprId
+  /** In every later round, this scan reads the same files as the one returned. */
+  def pin(scan: FileSourceScanExec): FileSourceScanExec = {
+    columns ++= scan.output.map(_.exprId)
+    if (!indexes.exists(_.serves(scan))) indexes += new ListedOnce(scan)
     pinned(scan)
   }
 
-  private def isPinned(scan: FileSourceScanExec) =
-    scan.output.exists(column => columns(column.exprId))
-
+  /** When AQE removes a join, the scan can lose columns, even all, and gain filters. */
   private def pinned(scan: FileSourceScanExec) = {
-    val relation = scan.relation
-    val index = indexes.computeIfAbsent(relation.location, new ListedOnce(_))
-    SluiceFileScan(scan.copy(relation = relation.copy(location = index)(relation.sparkSession)))
+    val isOwn = scan.requiredSchema.isEmpty || scan.output.exists(column => columns(column.exprId))
+    indexes.find(isOwn && _.serves(scan)).fold(scan) { index =>
+      val relation = scan.relation
+      SluiceFileScan(scan.copy(relation = relation.copy(location = index)(relation.sparkSession)))
+    }
   }
 }
 
@@ -57,22 +53,37 @@ private[joins] object Listings extends Rule[SparkPlan] {
   }
 
   override def apply(plan: SparkPlan): SparkPlan = of(plan).fold(plan) { listings =>
-    plan.transformUp {
-      case scan: FileSourceScanExec if listings.isPinned(scan) => listings.pinned(scan)
-    }
+    plan.transformUp { case scan: FileSourceScanExec => listings.pinned(scan) }
   }
 }
 
-/** Answers the same question with the same files. */
-private final class ListedOnce(index: FileIndex) extends FileIndex {
-  private val listings = new ConcurrentHashMap[Set[Expression], Seq[PartitionDirectory]]
+/** The files of one scan, which are also all that a scan with further filters needs. */
+private final class ListedOnce(first: FileSourceScanExec) extends FileIndex {
+  private val index = first.relation.location
+  private lazy val partitions = index.listFiles(first.partitionFilters, first.dataFilters)
 
+  /** Two indexes of one folder are equal, even if they have other files. */
+  def serves(scan: FileSourceScanExec): Boolean =
+    (scan.relation.location eq index) && filtersOf(first).subsetOf(filtersOf(scan))
+
+  /** By name, because the columns of `_metadata` get new ids in each round. */
+  private def filtersOf(scan: FileSourceScanExec) =
+    (scan.partitionFilters ++ scan.dataFilters)
+      .map(_.transformUp { case column: AttributeReference =>
+        AttributeReference(column.name, column.dataType, metadata = column.metadata)(ExprId(0))
+      })
+      .toSet
+
+  /** Spark applies data filters to the rows too, but not partition filters. */
   override def listFiles(
       partitionFilters: Seq[Expression],
-      dataFilters: Seq[Expression]): Seq[PartitionDirectory] =
-    listings.computeIfAbsent(
-      (partitionFilters ++ dataFilters).map(_.canonicalized).toSet,
-      _ => index.listFiles(partitionFilters, dataFilters))
+      dataFilters: Seq[Expression]): Seq[PartitionDirectory] = {
+    val tests = partitionFilters.map(filter =>
+      Predicate.createInterpreted(filter.transformUp { case column: AttributeReference =>
+        BoundReference(partitionSchema.fieldIndex(column.name), column.dataType, nullable = true)
+      }))
+    partitions.filter(partition => tests.forall(_.eval(partition.values)))
+  }
 
   override def rootPaths: Seq[Path] = index.rootPaths
   override def inputFiles: Array[String] = index.inputFiles

@@ -1,12 +1,13 @@
 package io.sluice.spark.joins
 
 import scala.collection.mutable
+import scala.util.Try
 
 import org.apache.spark.sql.catalyst.expressions.Attribute
 import org.apache.spark.sql.execution.{FileSourceScanExec, SparkPlan}
 import org.apache.spark.sql.execution.exchange.BroadcastExchangeExec
 
-import io.sluice.spark.plan.{JoinFilter, KeySupply}
+import io.sluice.spark.plan.{JoinFilter, KeySet, KeySupply}
 import io.sluice.spark.takeover.{FileTakeover, NativeScanNode, Pipeline}
 
 /**
@@ -49,7 +50,7 @@ private[joins] final class ProbeKeys(
     for (probe <- probes.get(scan); listings <- listings) yield {
       val job = jobs.getOrElseUpdate(
         (Id(probe.scan), probe.key),
-        new KeyJob(probe.copy(scan = listings.pin(probe.scan, probe.key))))
+        new KeyJob(probe.copy(scan = listings.pin(probe.scan))))
       val origin = s"scan ${probe.scan.id}.${probe.column.position}"
       new JoinFilter(probe.flow.column, Some(origin), probe.key.name, _ => job.supply)
     }
@@ -62,7 +63,7 @@ private[joins] final class ProbeKeys(
     files <- Some(node).collect { case files: FileSourceScanExec => files }
     scan <- NativeScanNode.unapply(files) if canReadAhead(scan, key)
     if !Estimates.seemsPrimaryKey(scan, key.name)
-    rows = estimates.rows(scan) if rows < estimates.rows(flow.scan)
+    rows = estimates.rows(scan) if rows < estimates.rows(flow.scan).min(KeySet.MostRows)
     if !isShared(Id(files)) && !isShared(Id(flow.scan.node))
   } yield Probe(flow, files, key, rows)
 }
@@ -78,14 +79,16 @@ private object ProbeKeys {
     def column: Column = Column(scan, key)
   }
 
-  /** Broadcasts that need the same keys share it. */
+  /** Broadcasts that need the same keys share it, and its failure, so that a cancelled job stays so. */
   private final class KeyJob(probe: Probe) {
-    lazy val supply: Option[KeySupply] =
-      ScanKeys.of(FileTakeover.reading(probe.scan, probe.key), probe.key, probe.rows)
+    private lazy val outcome =
+      Try(ScanKeys.of(FileTakeover.reading(probe.scan, probe.key), probe.key, probe.rows))
+
+    def supply: Option[KeySupply] = outcome.get
   }
 
   /** It needs no other stage, and skips nothing that the scan itself may find. */
   private def canReadAhead(scan: NativeScanNode, key: Attribute) =
     scan.stored.exists(_.exprId == key.exprId) && scan.node.subqueries.isEmpty &&
-      !scan.skipsCorruptFiles
+      !scan.skipsCorruptFiles && !scan.skipsMissingFiles
 }

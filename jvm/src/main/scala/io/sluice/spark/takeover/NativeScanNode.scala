@@ -31,6 +31,8 @@ private[spark] final class NativeScanNode(
   }
 
   def skipsCorruptFiles: Boolean = new FileSourceOptions(options).ignoreCorruptFiles
+
+  def skipsMissingFiles: Boolean = new FileSourceOptions(options).ignoreMissingFiles
 }
 
 private[spark] object NativeScanNode {
