@@ -131,7 +131,10 @@ class ProbeKeysSuite extends SluiceSuite {
   }
 
   test("keys are read from ORC, from buckets and from a table of the source") {
-    for (layout <- Seq("using orc", "using parquet clustered by (profile) into 4 buckets", "using sluice"))
+    for (layout <- Seq(
+        "using orc",
+        "using parquet clustered by (profile) into 4 buckets",
+        "using sluice"))
       try {
         spark.sql(s"create table probe $layout location '${newPath()}' as ${users(0)}")
         assert(checkTakeover(withProfiles(spark.table("probe"))).scannedRows <= 2 * Users, layout)

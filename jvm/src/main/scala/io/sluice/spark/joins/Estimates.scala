@@ -27,7 +27,7 @@ private[joins] final class Estimates(conf: SQLConf) {
   def isLarge(scan: NativeScanNode): Boolean = bytes(scan) > largeBytes
 
   /** Whether a hash table of its rows would be that large, however few of its columns are read. */
-  def hashesToLarge(scan: NativeScanNode): Boolean = 
+  def hashesToLarge(scan: NativeScanNode): Boolean =
     isKnown(scan) && rows(scan) > largeBytes / HashedRowBytes
 
   /** A partitioned table without statistics has the default size. */
