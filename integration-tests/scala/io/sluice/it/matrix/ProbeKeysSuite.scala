@@ -19,13 +19,13 @@ class ProbeKeysSuite extends SluiceSuite {
   private val Profiles = 300000
   private val Users = 1000
 
-  private def users(from: Int) =
-    s"select id, if(id % 50 = 0, null, int(id * 401 % 400000)) profile, string(id % 9) city from range($from, ${from + Users}, 1, 1)"
+  private val UserRows =
+    s"select id, if(id % 50 = 0, null, int(id * 401 % 400000)) profile, string(id % 9) city from range(0, $Users, 1, 1)"
 
   private lazy val paths = Map(
     "profiles" -> write(s"select id, hash(id) x from range(0, $Profiles, 1, 1)"),
     "visits" -> write(s"select id, hash(id) x from range(0, ${2 * Profiles}, 1, 1)"),
-    "users" -> write(users(0)))
+    "users" -> write(UserRows))
 
   private def table(name: String) = spark.read.parquet(paths(name))
 
@@ -136,7 +136,7 @@ class ProbeKeysSuite extends SluiceSuite {
         "using parquet clustered by (profile) into 4 buckets",
         "using sluice"))
       try {
-        spark.sql(s"create table probe $layout location '${newPath()}' as ${users(0)}")
+        spark.sql(s"create table probe $layout location '${newPath()}' as $UserRows")
         assert(checkTakeover(withProfiles(spark.table("probe"))).scannedRows <= 2 * Users, layout)
       } finally spark.sql("drop table if exists probe"): Unit
   }
@@ -151,7 +151,7 @@ class ProbeKeysSuite extends SluiceSuite {
   }
 
   test("a broken file of the probe fails only a query that Spark would read it for") {
-    val path = write(users(0))
+    val path = write(UserRows)
     Files.write(new File(path, "part-broken.parquet").toPath, "not Parquet".getBytes("UTF-8"))
     def joined = withProfiles(spark.read.schema(table("users").schema).parquet(path))
     assertMentions(withTakeover(joined.queryExecution.executedPlan.toString), "SluiceWaitForKeys")
