@@ -6,7 +6,7 @@ import org.apache.spark.sql.catalyst.expressions.BloomFilterMightContain
 import org.apache.spark.sql.execution.FilterExec
 import org.apache.spark.sql.functions.{count, lit}
 
-import io.sluice.it.{Answer, Outcome, PlanShape, SluiceSuite}
+import io.sluice.it.{Answer, Outcome, PlanShape, RefusingCostEvaluator, SluiceSuite}
 
 /** A scan drops the rows that the other side of a join has no key for, and no others. */
 class JoinFilterSuite extends SluiceSuite {
@@ -275,6 +275,26 @@ class JoinFilterSuite extends SluiceSuite {
     val least = s"select /*+ broadcast(s) */ min(x) from items join $some s using (parent)"
     withConf("spark.sql.autoBroadcastJoinThreshold" -> "4k")(checked(
       s"select /*+ broadcast(s) */ count(*) from items i join orders o on i.x = o.x join $some s using (parent) where o.x > ($least)"))
+  }
+
+  private def acrossShuffle(orders: String) =
+    s"select /*+ merge(b), broadcast(o) */ i.x from items i join buyers b on k = b.id join $orders on parent = o.id"
+
+  test("a scan has a broadcast's keys even if AQE refuses every new plan") {
+    withConf(Shuffled, RefusingCostEvaluator.Setting) {
+      assertFiltered(acrossShuffle(FewOrders))
+      assertFiltered(
+        acrossShuffle("(select * from orders where buyer = (select max(id) from buyers)) o"))
+    }
+  }
+
+  test("a broadcast that fails while a scan waits for it fails the query as in Spark") {
+    withConf(Shuffled, RefusingCostEvaluator.Setting) {
+      val sql = acrossShuffle(
+        "(select * from orders where buyer = 3 and assert_true(id < 5000, 'too late') is null) o")
+      assertMentions(refused(viaSpark(_ => over(sql))).messages, "too late")
+      assertMentions(refused(withTakeover(Outcome.of(over(sql)))).messages, "too late")
+    }
   }
 
   test("what depends on the partitions above a join is as in Spark") {

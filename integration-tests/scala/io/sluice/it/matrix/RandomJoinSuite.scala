@@ -2,7 +2,7 @@ package io.sluice.it.matrix
 
 import scala.util.Random
 
-import io.sluice.it.SluiceSuite
+import io.sluice.it.{RefusingCostEvaluator, SluiceSuite}
 
 /** Random trees of joins give Spark's rows, and their scans drop some. */
 class RandomJoinSuite extends SluiceSuite {
@@ -79,7 +79,14 @@ class RandomJoinSuite extends SluiceSuite {
     }
   }
 
-  for (isAdaptive <- Seq(true, false)) test(s"random joins with AQE $isAdaptive") {
+  for (isAdaptive <- Seq(true, false))
+    test(s"random joins with AQE $isAdaptive")(checkRandomJoins(isAdaptive))
+
+  test("random joins whose new plans AQE refuses") {
+    withConf(RefusingCostEvaluator.Setting)(checkRandomJoins(isAdaptive = true))
+  }
+
+  private def checkRandomJoins(isAdaptive: Boolean) = {
     paths.zipWithIndex.foreach { case (path, n) =>
       spark.read.format(fileFormat).load(path).createOrReplaceTempView(s"t$n")
     }

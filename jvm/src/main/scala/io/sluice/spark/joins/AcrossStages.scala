@@ -4,7 +4,7 @@ import org.apache.spark.sql.execution.{SampleExec, SparkPlan}
 import org.apache.spark.sql.execution.joins.BaseJoinExec
 import org.apache.spark.sql.internal.SQLConf
 
-import io.sluice.spark.plan.JoinFilter
+import io.sluice.spark.plan.{JoinFilter, KeySet}
 import io.sluice.spark.takeover.NativeScanNode
 
 /**
@@ -23,8 +23,10 @@ private[joins] object AcrossStages {
       val distinct = DistinctKeys(fresh, conf, estimates)
       val flows = keyFlows.in(distinct)
       val plan = GroupsAsStage(distinct, flows, estimates)
-      if (Sharing.isSubquery(plan)) plan
-      else filtered(plan, if (plan eq distinct) flows else keyFlows.in(plan), estimates)
+      Round.begin(plan).filterNot(_ => Sharing.isSubquery(plan)).fold(plan) { round =>
+        StartedBroadcasts.announce(plan)
+        filtered(plan, round, if (plan eq distinct) flows else keyFlows.in(plan), estimates)
+      }
     }
   }
 
@@ -32,23 +34,25 @@ private[joins] object AcrossStages {
   private def dependsOnPartitions(plan: SparkPlan) =
     plan.exists(node => node.isInstanceOf[SampleExec] || !node.expressions.forall(_.deterministic))
 
-  private def filtered(plan: SparkPlan, all: Seq[KeyFlow], estimates: Estimates) = {
+  private def filtered(plan: SparkPlan, round: Round, all: Seq[KeyFlow], estimates: Estimates) = {
     lazy val shared = Sharing.sharedScans(plan)
     val flows =
       if (all.exists(flow => estimates.isLarge(flow.scan)))
         all.groupBy(flow => Id(flow.scan.node)) -- shared
       else Map.empty[Id, Seq[KeyFlow]]
-    val probeKeys = new ProbeKeys(plan, all, estimates, id => shared(id))
+    val probeKeys = new ProbeKeys(plan, round, all, estimates, id => shared(id))
     // A round that is passed on purpose must not count as one without progress.
     val isPassed = probeKeys.awaited.nonEmpty
-    val mayWait = flows.nonEmpty && (isPassed || Patience.mayWait(plan))
+    val mayWait = flows.nonEmpty && (isPassed || round.patience.mayWait(plan))
     val awaited =
       probeKeys.awaited ++ (if (mayWait) new Schedule(flows, estimates).awaited else Nil)
     lazy val exchange = AlarmExchange.create()
     if (isPassed) exchange.alarm.ring()
     plan.transformUp {
       case scan if awaited.contains(Id(scan)) =>
-        WaitExec(awaited(Id(scan)).map(_.attribute.name).distinct, scan, exchange)
+        val keys = awaited(Id(scan))
+        val ifRefused = ofBroadcasts(flows.getOrElse(Id(scan), Nil), keys, estimates)
+        WaitExec(keys.map(_.attribute.name).distinct, ifRefused, scan, exchange)
       case node @ NativeScanNode(scan) =>
         val byColumn = flows.getOrElse(Id(node), Nil).groupBy(_.column).toSeq.sortBy(_._1).map(_._2)
         val ofStages = byColumn.flatMap(best(_, estimates))
@@ -57,9 +61,21 @@ private[joins] object AcrossStages {
     }
   }
 
-  /** Of the scan's rows. Reading a shuffle's row again costs about a third of what joining one does. */
-  private def leastRowsPerKey(stage: FinishedStage, isSelective: Boolean) =
-    if (!isSelective) 16 else if (stage.isShuffle) 8 else 2
+  /** Reading a shuffle's row again costs about a third of what joining one does. */
+  private def mostKeys(flow: KeyFlow, key: Column, isShuffle: Boolean, estimates: Estimates) = {
+    val rowsPerKey = if (!estimates.isSelective(key.node)) 16 else if (isShuffle) 8 else 2
+    (estimates.rows(flow.scan) / rowsPerKey).min(KeySet.MostRows)
+  }
+
+  private def ofBroadcasts(flows: Seq[KeyFlow], awaited: Seq[Column], estimates: Estimates) = {
+    val filters = for {
+      flow <- flows
+      key <- flow.sources if awaited.exists(_.node eq key.node)
+      most = mostKeys(flow, key, isShuffle = false, estimates)
+      filter <- StartedBroadcasts.filter(flow.column, key, most)
+    } yield filter
+    filters.groupBy(_.column).toSeq.sortBy(_._1).map(_._2.head)
+  }
 
   /** For one column, the filter by the stage with the fewest rows, unless [[WithinStage]] will add it. */
   private def best(flows: Seq[KeyFlow], estimates: Estimates): Option[JoinFilter] = {
@@ -68,8 +84,7 @@ private[joins] object AcrossStages {
       key <- flow.sources
       stage <- FinishedStage.unapply(key.node)
       isOwn = flow.isWithinStage && (key.node eq flow.key.node)
-      if isOwn || stage.rows * leastRowsPerKey(stage, estimates.isSelective(key.node)) <= estimates
-        .rows(flow.scan)
+      if isOwn || stage.rows <= mostKeys(flow, key, stage.isShuffle, estimates)
       if !stage.isShuffle || estimates.isLarge(flow.scan)
     } yield (key, stage, isOwn)
     candidates.sortBy { case (_, stage, isOwn) =>

@@ -13,7 +13,7 @@ import io.sluice.spark.takeover.{Guard, NativeScanNode}
 object JoinFilters {
   def inject(extensions: SparkSessionExtensions): Unit = {
     extensions.injectQueryStagePrepRule(_ => new Rewrite(AcrossStages(_, _)))
-    extensions.injectQueryStagePrepRule(_ => Listings)
+    extensions.injectQueryStagePrepRule(_ => KeepListings)
     extensions.injectColumnar(_ =>
       new ColumnarRule {
         override def preColumnarTransitions: Rule[SparkPlan] =
@@ -28,6 +28,15 @@ object JoinFilters {
 
     private def mayJoin(node: SparkPlan) =
       node.isInstanceOf[BaseJoinExec] || node.subqueries.nonEmpty
+  }
+
+  /**
+   * It has no `Guard`, because the stock plan could read a file whose keys a filter lacks. It only
+   * repeats what `Listings.pin` has done under one.
+   */
+  private object KeepListings extends Rule[SparkPlan] {
+    override def apply(plan: SparkPlan): SparkPlan =
+      Round.latest(plan).fold(plan)(_.listings.keep(plan))
   }
 
   private[joins] def added(scan: NativeScanNode, filters: Seq[JoinFilter]): SparkPlan = {

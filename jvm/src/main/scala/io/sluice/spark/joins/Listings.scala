@@ -4,8 +4,6 @@ import scala.collection.mutable
 
 import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.catalyst.rules.Rule
-import org.apache.spark.sql.catalyst.trees.TreeNodeTag
 import org.apache.spark.sql.execution.{FileSourceScanExec, SparkPlan}
 import org.apache.spark.sql.execution.datasources.{FileIndex, PartitionDirectory}
 import org.apache.spark.sql.types.StructType
@@ -18,42 +16,27 @@ import io.sluice.spark.takeover.SluiceFileScan
  */
 private[joins] final class Listings {
   private val columns = mutable.Set.empty[ExprId]
-  private val indexes = mutable.Buffer.empty[ListedOnce]
+  private val indexes = mutable.LinkedHashSet.empty[ListedOnce]
 
   /** In every later round, this scan reads the same files as the one returned. */
   def pin(scan: FileSourceScanExec): FileSourceScanExec = {
+    val index = indexes.find(_.serves(scan)).getOrElse(new ListedOnce(scan))
+    val pinned = reading(index, scan)
     columns ++= scan.output.map(_.exprId)
-    if (!indexes.exists(_.serves(scan))) indexes += new ListedOnce(scan)
-    pinned(scan)
+    indexes += index
+    pinned
   }
 
-  /** When AQE removes a join, the scan can lose columns, even all, and gain filters. */
-  private def pinned(scan: FileSourceScanExec) = {
-    val isOwn = scan.requiredSchema.isEmpty || scan.output.exists(column => columns(column.exprId))
-    indexes.find(isOwn && _.serves(scan)).fold(scan) { index =>
-      val relation = scan.relation
-      SluiceFileScan(scan.copy(relation = relation.copy(location = index)(relation.sparkSession)))
-    }
-  }
-}
-
-/** Pins the scans in each round, even if AQE has removed their join. */
-private[joins] object Listings extends Rule[SparkPlan] {
-  private val OfQuery = TreeNodeTag[Listings]("sluice.listings")
-
-  /** None until an earlier round has begun them. */
-  def of(plan: SparkPlan): Option[Listings] =
-    Rounds.lastingNodes(plan).flatMap(_.getTagValue(OfQuery)).headOption
-
-  /** False if the plan has nothing that could keep them. */
-  def begin(plan: SparkPlan): Boolean = {
-    val (listings, nodes) = (new Listings, Rounds.lastingNodes(plan))
-    nodes.foreach(_.setTagValue(OfQuery, listings))
-    nodes.nonEmpty
+  /** Pins them again, even if AQE has removed their join. A scan can then lose columns, even all, and gain filters. */
+  def keep(plan: SparkPlan): SparkPlan = plan.transformUp {
+    case scan: FileSourceScanExec
+        if scan.requiredSchema.isEmpty || scan.output.exists(column => columns(column.exprId)) =>
+      indexes.find(_.serves(scan)).fold(scan)(reading(_, scan))
   }
 
-  override def apply(plan: SparkPlan): SparkPlan = of(plan).fold(plan) { listings =>
-    plan.transformUp { case scan: FileSourceScanExec => listings.pinned(scan) }
+  private def reading(index: ListedOnce, scan: FileSourceScanExec) = {
+    val relation = scan.relation
+    SluiceFileScan(scan.copy(relation = relation.copy(location = index)(relation.sparkSession)))
   }
 }
 

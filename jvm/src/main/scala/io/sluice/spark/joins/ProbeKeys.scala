@@ -1,13 +1,12 @@
 package io.sluice.spark.joins
 
-import scala.collection.mutable
 import scala.util.Try
 
 import org.apache.spark.sql.catalyst.expressions.Attribute
 import org.apache.spark.sql.execution.{FileSourceScanExec, SparkPlan}
 import org.apache.spark.sql.execution.exchange.BroadcastExchangeExec
 
-import io.sluice.spark.plan.{JoinFilter, KeySet, KeySupply}
+import io.sluice.spark.plan.{JoinFilter, KeySet}
 import io.sluice.spark.takeover.{FileTakeover, NativeScanNode, Pipeline}
 
 /**
@@ -20,6 +19,7 @@ import io.sluice.spark.takeover.{FileTakeover, NativeScanNode, Pipeline}
  */
 private[joins] final class ProbeKeys(
     plan: SparkPlan,
+    round: Round,
     flows: Seq[KeyFlow],
     estimates: Estimates,
     isShared: Id => Boolean) {
@@ -38,22 +38,18 @@ private[joins] final class ProbeKeys(
     .groupBy(probe => Id(probe.flow.scan.node))
     .map { case (id, own) => id -> own.minBy(_.rows) }
 
-  private val listings = Listings.of(plan)
-  private val jobs = mutable.Map.empty[(Id, Attribute), KeyJob]
-
-  /** Both scans let one round pass, because only the second tells a query from a subquery. */
+  /** Both scans let the first round pass, because only the second tells a query from a subquery. */
   val awaited: Map[Id, Seq[Column]] =
-    if (probes.isEmpty || listings.nonEmpty || !Listings.begin(plan)) Map.empty
+    if (!round.isFirst) Map.empty
     else probes.flatMap { case (id, probe) => Seq(id, Id(probe.scan)).map(_ -> Seq(probe.column)) }
 
-  def filterOf(scan: Id): Option[JoinFilter] =
-    for (probe <- probes.get(scan); listings <- listings) yield {
-      val job = jobs.getOrElseUpdate(
-        (Id(probe.scan), probe.key),
-        new KeyJob(probe.copy(scan = listings.pin(probe.scan))))
-      val origin = s"scan ${probe.scan.id}.${probe.column.position}"
-      new JoinFilter(probe.flow.column, Some(origin), probe.key.name, _ => job.supply)
-    }
+  def filterOf(scan: Id): Option[JoinFilter] = probes.get(scan).map { probe =>
+    val pinned = round.listings.pin(probe.scan)
+    // A failure is kept too, so that a cancelled job stays so.
+    lazy val keys = Try(ScanKeys.of(FileTakeover.reading(pinned, probe.key), probe.key, probe.rows))
+    val origin = s"scan ${probe.scan.id}.${probe.column.position}"
+    new JoinFilter(probe.flow.column, Some(origin), probe.key.name, _ => keys.get)
+  }
 
   private def probesOf(flow: KeyFlow): Seq[Probe] = for {
     exchange <- wholeBroadcasts.get(Id(flow.scan.node)).toSeq
@@ -77,14 +73,6 @@ private object ProbeKeys {
       key: Attribute,
       rows: Long) {
     def column: Column = Column(scan, key)
-  }
-
-  /** Broadcasts that need the same keys share it, and its failure, so that a cancelled job stays so. */
-  private final class KeyJob(probe: Probe) {
-    private lazy val outcome =
-      Try(ScanKeys.of(FileTakeover.reading(probe.scan, probe.key), probe.key, probe.rows))
-
-    def supply: Option[KeySupply] = outcome.get
   }
 
   /** It needs no other stage, and skips nothing that the scan itself may find. */

@@ -15,14 +15,23 @@ import org.apache.spark.sql.execution.{BinaryExecNode, LeafExecNode, SparkPlan}
 import org.apache.spark.sql.execution.adaptive.QueryStageExec
 import org.apache.spark.sql.execution.exchange.BroadcastExchangeLike
 
+import io.sluice.spark.plan.JoinFilter
+import io.sluice.spark.takeover.NativeScanNode
+
 /**
  * Keeps AQE from starting a scan's stage until it has planned again.
  *
  * AQE starts no stage above an unfinished one, and `right` becomes such a stage. As soon as it has,
  * this node leaves the plan, so it holds nothing back if AQE keeps its old plan. That stage also ends
  * by itself, so AQE cannot be left with nothing to wait for.
+ *
+ * @param ifRefused what it leaves to the scan in that old plan
  */
-private[joins] final case class WaitExec(keys: Seq[String], left: SparkPlan, right: SparkPlan)
+private[joins] final case class WaitExec(
+    keys: Seq[String],
+    ifRefused: Seq[JoinFilter],
+    left: SparkPlan,
+    right: SparkPlan)
     extends BinaryExecNode {
   override def nodeName: String = "SluiceWaitForKeys"
   override def output: Seq[Attribute] = left.output
@@ -31,11 +40,17 @@ private[joins] final case class WaitExec(keys: Seq[String], left: SparkPlan, rig
 
   override protected def doExecute(): RDD[InternalRow] = left.execute()
   override protected def doCanonicalize(): SparkPlan = left.canonicalized
+  override def stringArgs: Iterator[Any] = Iterator(keys)
 
   override protected def withNewChildrenInternal(
       newLeft: SparkPlan,
-      newRight: SparkPlan): SparkPlan =
-    if (newRight.isInstanceOf[QueryStageExec]) newLeft else copy(left = newLeft, right = newRight)
+      newRight: SparkPlan): SparkPlan = (newLeft, right, newRight) match {
+    // An alarm that has rung before its stage began may be a subquery's, which gets no such filters.
+    case (NativeScanNode(scan), AlarmExchange(alarm, _), _: QueryStageExec) if !alarm.hasRung =>
+      JoinFilters.added(scan, ifRefused)
+    case (_, _, _: QueryStageExec) => newLeft
+    case _ => copy(left = newLeft, right = newRight)
+  }
 }
 
 /** Broadcasts nothing, and ends when its alarm rings. */
@@ -73,6 +88,8 @@ private[joins] final class Alarm extends Serializable {
     Alarm.timer.schedule(new TimerTask { override def run(): Unit = ring() }, Alarm.Millis)
     rung.future
   }
+
+  def hasRung: Boolean = rung.isCompleted
 
   def ring(): Unit = rung.trySuccess(null): Unit
 }
