@@ -288,6 +288,13 @@ class JoinFilterSuite extends SluiceSuite {
     }
   }
 
+  test("a subquery gets no such keys, so that it can share its exchanges") {
+    withConf(Shuffled, RefusingCostEvaluator.Setting) {
+      val rows = acrossShuffle(FewOrders)
+      assertUnfiltered(s"select max(x), (select min(x) from ($rows)) from ($rows)")
+    }
+  }
+
   test("a broadcast that fails while a scan waits for it fails the query as in Spark") {
     withConf(Shuffled, RefusingCostEvaluator.Setting) {
       val sql = acrossShuffle(

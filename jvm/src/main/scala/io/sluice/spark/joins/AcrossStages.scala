@@ -46,13 +46,13 @@ private[joins] object AcrossStages {
     val mayWait = flows.nonEmpty && (isPassed || round.patience.mayWait(plan))
     val awaited =
       probeKeys.awaited ++ (if (mayWait) new Schedule(flows, estimates).awaited else Nil)
+    val ifRefused = ofStartedBroadcasts(flows, awaited, estimates)
     lazy val exchange = AlarmExchange.create()
     if (isPassed) exchange.alarm.ring()
     plan.transformUp {
       case scan if awaited.contains(Id(scan)) =>
-        val keys = awaited(Id(scan))
-        val ifRefused = ofBroadcasts(flows.getOrElse(Id(scan), Nil), keys, estimates)
-        WaitExec(keys.map(_.attribute.name).distinct, ifRefused, scan, exchange)
+        val keys = awaited(Id(scan)).map(_.attribute.name).distinct
+        WaitExec(keys, ifRefused(Id(scan)), scan, exchange)
       case node @ NativeScanNode(scan) =>
         val byColumn = flows.getOrElse(Id(node), Nil).groupBy(_.column).toSeq.sortBy(_._1).map(_._2)
         val ofStages = byColumn.flatMap(best(_, estimates))
@@ -67,14 +67,21 @@ private[joins] object AcrossStages {
     (estimates.rows(flow.scan) / rowsPerKey).min(KeySet.MostRows)
   }
 
-  private def ofBroadcasts(flows: Seq[KeyFlow], awaited: Seq[Column], estimates: Estimates) = {
-    val filters = for {
-      flow <- flows
-      key <- flow.sources if awaited.exists(_.node eq key.node)
-      most = mostKeys(flow, key, isShuffle = false, estimates)
-      filter <- StartedBroadcasts.filter(flow.column, key, most)
-    } yield filter
-    filters.groupBy(_.column).toSeq.sortBy(_._1).map(_._2.head)
+  /** By waiting scan, its filters if AQE refuses the next plan. It tags exchanges, so it must see them before they are copied. */
+  private def ofStartedBroadcasts(
+      flows: Map[Id, Seq[KeyFlow]],
+      awaited: Map[Id, Seq[Column]],
+      estimates: Estimates): Map[Id, Seq[JoinFilter]] = {
+    val started = new StartedBroadcasts
+    awaited.map { case (scan, keys) =>
+      val filters = for {
+        flow <- flows.getOrElse(scan, Nil)
+        key <- flow.sources if keys.exists(_.node eq key.node)
+        most = mostKeys(flow, key, isShuffle = false, estimates)
+        filter <- started.filter(flow.column, key, most)
+      } yield filter
+      scan -> filters.groupBy(_.column).toVector.sortBy(_._1).map(_._2.head)
+    }
   }
 
   /** For one column, the filter by the stage with the fewest rows, unless [[WithinStage]] will add it. */

@@ -26,6 +26,6 @@ private[joins] final class Patience {
   }
 }
 
-private[joins] object Patience {
-  val MostNanos: Long = TimeUnit.SECONDS.toNanos(60)
+private object Patience {
+  private val MostNanos = TimeUnit.SECONDS.toNanos(60)
 }

@@ -23,7 +23,7 @@ private[joins] object Sharing {
   def markSubqueries(plan: SparkPlan): Unit = subqueriesOf(plan).foreach { subquery =>
     subquery.inputPlan.logicalLink.foreach(_.setTagValue(IsSubquery, ()))
     subquery.initialPlan.foreach {
-      case exchange: AlarmExchange => exchange.alarm.ring()
+      case exchange: AlarmExchange => exchange.alarm.dismiss()
       case _ =>
     }
   }

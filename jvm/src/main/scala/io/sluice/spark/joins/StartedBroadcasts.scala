@@ -3,6 +3,7 @@ package io.sluice.spark.joins
 import java.util.concurrent.TimeUnit
 import java.util.concurrent.atomic.AtomicReference
 
+import scala.concurrent.duration._
 import scala.util.Try
 
 import org.apache.spark.broadcast.Broadcast
@@ -11,16 +12,44 @@ import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.adaptive.BroadcastQueryStageExec
 import org.apache.spark.sql.execution.exchange.{BroadcastExchangeLike, Exchange}
 
-import io.sluice.spark.plan.{JoinFilter, KeySupply}
+import io.sluice.spark.plan.JoinFilter
 
 /**
  * AQE refuses a new plan that has more shuffles, and then launches a waiting scan from the old one.
  * The scan can still wait there for a broadcast that has started, since that needs nothing of AQE.
  */
+private[joins] final class StartedBroadcasts {
+  import StartedBroadcasts._
+
+  /** One for all scans of a plan, and short, because a launch can hold up AQE. */
+  private val deadline = 10.seconds.fromNow
+
+  /** None unless `key` is of a broadcast that has started, or reads no other exchange. */
+  def filter(column: String, key: Column, mostRows: Long): Option[JoinFilter] =
+    Some(key.node).collect {
+      case stage: BroadcastQueryStageExec => (stage.broadcast, new Slot(stage.broadcast))
+      case exchange: BroadcastExchangeLike if !exchange.child.exists(_.isInstanceOf[Exchange]) =>
+        (exchange, slotOf(exchange))
+    }.map { case (planned, started) =>
+      val origin = s"broadcast ${planned.id}.${key.position}"
+      def supply = Option(started.get)
+        .flatMap(awaited(_, mostRows))
+        .map(new BroadcastKeys(_, key.position, key.attribute.dataType))
+      new JoinFilter(column, Some(origin), key.attribute.name, _ => supply)
+    }
+
+  /** AQE itself reports a failure. `executeBroadcast` would add a timeout that cancels the job. */
+  private def awaited(exchange: BroadcastExchangeLike, mostRows: Long) =
+    Try(exchange.relationFuture.get(deadline.timeLeft.toNanos, TimeUnit.NANOSECONDS)).toOption
+      .filter(_ => exchange.runtimeStatistics.rowCount.exists(_ <= mostRows))
+      .map(_.asInstanceOf[Broadcast[AnyRef]])
+}
+
 private[joins] object StartedBroadcasts {
+  private type Slot = AtomicReference[BroadcastExchangeLike]
 
   /** AQE starts a copy of an exchange, which has the same tags. */
-  private val Started = TreeNodeTag[AtomicReference[BroadcastExchangeLike]]("sluice.started")
+  private val Started = TreeNodeTag[Slot]("sluice.started")
 
   /** Shows the earlier plans which of their exchanges have started. */
   def announce(plan: SparkPlan): Unit = plan.foreach {
@@ -29,33 +58,9 @@ private[joins] object StartedBroadcasts {
     case _ =>
   }
 
-  /** None unless `key` is of a broadcast that has started, or reads no other exchange. */
-  def filter(column: String, key: Column, mostRows: Long): Option[JoinFilter] =
-    Some(key.node).collect {
-      case stage: BroadcastQueryStageExec => new AtomicReference(stage.broadcast)
-      case exchange: BroadcastExchangeLike if !exchange.child.exists(_.isInstanceOf[Exchange]) =>
-        if (exchange.getTagValue(Started).isEmpty)
-          exchange.setTagValue(Started, new AtomicReference[BroadcastExchangeLike])
-        exchange.getTagValue(Started).get
-    }.map { started =>
-      new JoinFilter(
-        column,
-        Some(s"broadcast ${key.node.id}.${key.position}"),
-        key.attribute.name,
-        _ => Option(started.get).flatMap(keys(_, key, mostRows)))
-    }
-
-  /** AQE itself reports a failure. `executeBroadcast` would add a timeout that AQE does not have. */
-  private def keys(
-      exchange: BroadcastExchangeLike,
-      key: Column,
-      mostRows: Long): Option[KeySupply] =
-    for {
-      relation <- Try(
-        exchange.relationFuture.get(Patience.MostNanos, TimeUnit.NANOSECONDS)).toOption
-      if exchange.runtimeStatistics.rowCount.exists(_ <= mostRows)
-    } yield new BroadcastKeys(
-      relation.asInstanceOf[Broadcast[AnyRef]],
-      key.position,
-      key.attribute.dataType)
+  private def slotOf(exchange: BroadcastExchangeLike) = {
+    val slot = exchange.getTagValue(Started).getOrElse(new Slot)
+    exchange.setTagValue(Started, slot)
+    slot
+  }
 }

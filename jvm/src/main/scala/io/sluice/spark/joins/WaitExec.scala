@@ -45,8 +45,7 @@ private[joins] final case class WaitExec(
   override protected def withNewChildrenInternal(
       newLeft: SparkPlan,
       newRight: SparkPlan): SparkPlan = (newLeft, right, newRight) match {
-    // An alarm that has rung before its stage began may be a subquery's, which gets no such filters.
-    case (NativeScanNode(scan), AlarmExchange(alarm, _), _: QueryStageExec) if !alarm.hasRung =>
+    case (NativeScanNode(scan), AlarmExchange(alarm, _), _: QueryStageExec) if !alarm.isDismissed =>
       JoinFilters.added(scan, ifRefused)
     case (_, _, _: QueryStageExec) => newLeft
     case _ => copy(left = newLeft, right = newRight)
@@ -84,14 +83,22 @@ private[joins] final case class NoRowsExec(output: Seq[Attribute]) extends LeafE
 private[joins] final class Alarm extends Serializable {
   @transient private val rung = Promise[Broadcast[Any]]()
 
+  @volatile private var dismissed = false
+
   @transient lazy val started: Future[Broadcast[Any]] = {
     Alarm.timer.schedule(new TimerTask { override def run(): Unit = ring() }, Alarm.Millis)
     rung.future
   }
 
-  def hasRung: Boolean = rung.isCompleted
-
   def ring(): Unit = rung.trySuccess(null): Unit
+
+  /** For a plan whose scans must get no keys from other stages after all. */
+  def dismiss(): Unit = {
+    dismissed = true
+    ring()
+  }
+
+  def isDismissed: Boolean = dismissed
 }
 
 private object Alarm {
