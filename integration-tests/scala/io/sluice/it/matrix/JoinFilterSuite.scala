@@ -39,6 +39,11 @@ class JoinFilterSuite extends SluiceSuite {
   private def assertUnfiltered(sql: String) =
     assert(checked(sql).joinDrops.forall(!_._1.startsWith("parent ")), sql)
 
+  private def assertReuses(sql: String) = {
+    val sparks = PlanShape.of(answered(viaSpark(_ => over(sql))).plan).reusedExchanges
+    assert(sparks > 0 && PlanShape.of(checked(sql).plan).reusedExchanges >= sparks, sql)
+  }
+
   private val FewOrders = "(select * from orders where buyer = 3) o"
 
   test("a broadcast's keys filter its probe side, with and without AQE and generated code") {
@@ -259,14 +264,7 @@ class JoinFilterSuite extends SluiceSuite {
     for (sql <- Seq(
         s"select m from $totals join $FewOrders on parent = o.id union all select m from $totals join buyers b on parent = b.id where region = 1",
         s"select m from $totals join $FewOrders on parent = o.id where m > (select min(m) from $totals join $FewOrders on parent = o.id)"))
-      withConf(Shuffled, "spark.sql.constraintPropagation.enabled" -> false) {
-        val sparks = PlanShape.of(answered(viaSpark(_ => over(sql))).plan)
-        assert(
-          sparks.reusedExchanges > 0 && PlanShape
-            .of(checked(sql).plan)
-            .reusedExchanges >= sparks.reusedExchanges,
-          sql)
-      }
+      withConf(Shuffled, "spark.sql.constraintPropagation.enabled" -> false)(assertReuses(sql))
   }
 
   test("a scan does not wait for good for an exchange that a subquery has run") {
@@ -291,7 +289,9 @@ class JoinFilterSuite extends SluiceSuite {
   test("a subquery gets no such keys, so that it can share its exchanges") {
     withConf(Shuffled, RefusingCostEvaluator.Setting) {
       val rows = acrossShuffle(FewOrders)
-      assertUnfiltered(s"select max(x), (select min(x) from ($rows)) from ($rows)")
+      val sql = s"select max(x), (select min(x) from ($rows)) from ($rows)"
+      assertReuses(sql)
+      assertUnfiltered(sql)
     }
   }
 

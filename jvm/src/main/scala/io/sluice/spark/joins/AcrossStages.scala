@@ -4,7 +4,7 @@ import org.apache.spark.sql.execution.{SampleExec, SparkPlan}
 import org.apache.spark.sql.execution.joins.BaseJoinExec
 import org.apache.spark.sql.internal.SQLConf
 
-import io.sluice.spark.plan.{JoinFilter, KeySet}
+import io.sluice.spark.plan.JoinFilter
 import io.sluice.spark.takeover.NativeScanNode
 
 /**
@@ -46,41 +46,28 @@ private[joins] object AcrossStages {
     val mayWait = flows.nonEmpty && (isPassed || round.patience.mayWait(plan))
     val awaited =
       probeKeys.awaited ++ (if (mayWait) new Schedule(flows, estimates).awaited else Nil)
-    val ifRefused = ofStartedBroadcasts(flows, awaited, estimates)
+    def byColumn(scan: Id) =
+      flows.getOrElse(scan, Nil).groupBy(_.column).toVector.sortBy(_._1).map(_._2)
+    val started = new StartedBroadcasts(estimates)
+    // It tags exchanges, so it must see them before the pass below copies them.
+    val ifRefused = awaited.map { case (scan, keys) =>
+      scan -> byColumn(scan).flatMap(started.filter(_, keys))
+    }
     lazy val exchange = AlarmExchange.create()
     if (isPassed) exchange.alarm.ring()
     plan.transformUp {
       case scan if awaited.contains(Id(scan)) =>
         val keys = awaited(Id(scan)).map(_.attribute.name).distinct
-        WaitExec(keys, ifRefused(Id(scan)), scan, exchange)
+        // Only later can a subquery's first plan be told from a query's.
+        WaitExec(
+          keys,
+          () => if (Sharing.isSubquery(plan)) Nil else ifRefused(Id(scan)),
+          scan,
+          exchange)
       case node @ NativeScanNode(scan) =>
-        val byColumn = flows.getOrElse(Id(node), Nil).groupBy(_.column).toSeq.sortBy(_._1).map(_._2)
-        val ofStages = byColumn.flatMap(best(_, estimates))
+        val ofStages = byColumn(Id(node)).flatMap(best(_, estimates))
         val filters = if (ofStages.nonEmpty) ofStages else probeKeys.filterOf(Id(node)).toSeq
         JoinFilters.added(scan, filters)
-    }
-  }
-
-  /** Reading a shuffle's row again costs about a third of what joining one does. */
-  private def mostKeys(flow: KeyFlow, key: Column, isShuffle: Boolean, estimates: Estimates) = {
-    val rowsPerKey = if (!estimates.isSelective(key.node)) 16 else if (isShuffle) 8 else 2
-    (estimates.rows(flow.scan) / rowsPerKey).min(KeySet.MostRows)
-  }
-
-  /** By waiting scan, its filters if AQE refuses the next plan. It tags exchanges, so it must see them before they are copied. */
-  private def ofStartedBroadcasts(
-      flows: Map[Id, Seq[KeyFlow]],
-      awaited: Map[Id, Seq[Column]],
-      estimates: Estimates): Map[Id, Seq[JoinFilter]] = {
-    val started = new StartedBroadcasts
-    awaited.map { case (scan, keys) =>
-      val filters = for {
-        flow <- flows.getOrElse(scan, Nil)
-        key <- flow.sources if keys.exists(_.node eq key.node)
-        most = mostKeys(flow, key, isShuffle = false, estimates)
-        filter <- started.filter(flow.column, key, most)
-      } yield filter
-      scan -> filters.groupBy(_.column).toVector.sortBy(_._1).map(_._2.head)
     }
   }
 
@@ -91,7 +78,7 @@ private[joins] object AcrossStages {
       key <- flow.sources
       stage <- FinishedStage.unapply(key.node)
       isOwn = flow.isWithinStage && (key.node eq flow.key.node)
-      if isOwn || stage.rows <= mostKeys(flow, key, stage.isShuffle, estimates)
+      if isOwn || stage.rows <= estimates.mostKeys(flow.scan, key.node, stage.isShuffle)
       if !stage.isShuffle || estimates.isLarge(flow.scan)
     } yield (key, stage, isOwn)
     candidates.sortBy { case (_, stage, isOwn) =>

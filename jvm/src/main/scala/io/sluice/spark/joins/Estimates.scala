@@ -8,7 +8,7 @@ import org.apache.spark.sql.execution.adaptive.QueryStageExec
 import org.apache.spark.sql.execution.exchange.ReusedExchangeExec
 import org.apache.spark.sql.internal.SQLConf
 
-import io.sluice.spark.plan.Conditions
+import io.sluice.spark.plan.{Conditions, KeySet}
 import io.sluice.spark.takeover.NativeScanNode
 
 /** Guesses at the nodes of one plan, by which to decide whether a filter is worth a wait or a job. */
@@ -22,6 +22,12 @@ private[joins] final class Estimates(conf: SQLConf) {
 
   def rows(scan: NativeScanNode): Long =
     bytes(scan) / (scan.plan.schema.table.defaultSize / Compression).max(1)
+
+  /** How many rows of `source` are worth a filter. Reading a shuffle's row again costs about a third of what joining one does. */
+  def mostKeys(scan: NativeScanNode, source: SparkPlan, isShuffle: Boolean): Long = {
+    val rowsPerKey = if (!isSelective(source)) 16 else if (isShuffle) 8 else 2
+    (rows(scan) / rowsPerKey).min(KeySet.MostRows)
+  }
 
   /** Whether Spark would not think it small enough to broadcast. */
   def isLarge(scan: NativeScanNode): Boolean = bytes(scan) > largeBytes

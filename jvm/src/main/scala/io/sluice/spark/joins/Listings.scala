@@ -28,7 +28,9 @@ private[joins] final class Listings {
   }
 
   /** Pins them again, even if AQE has removed their join. A scan can then lose columns, even all, and gain filters. */
-  def keep(plan: SparkPlan): SparkPlan = plan.transformUp {
+  def keep(plan: SparkPlan): SparkPlan = if (indexes.isEmpty) plan else pinnedAgain(plan)
+
+  private def pinnedAgain(plan: SparkPlan) = plan.transformUp {
     case scan: FileSourceScanExec
         if scan.requiredSchema.isEmpty || scan.output.exists(column => columns(column.exprId)) =>
       indexes.find(_.serves(scan)).fold(scan)(reading(_, scan))

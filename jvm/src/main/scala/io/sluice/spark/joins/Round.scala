@@ -14,13 +14,14 @@ private[joins] object Round {
   def begin(plan: SparkPlan): Option[Round] = {
     val nodes = lastingNodes(plan)
     val round =
-      latest(plan).fold(Round(isFirst = true, new Patience, new Listings))(_.copy(isFirst = false))
+      keptBy(nodes).fold(Round(isFirst = true, new Patience, new Listings))(_.copy(isFirst = false))
     nodes.foreach(_.setTagValue(Latest, round))
     nodes.headOption.map(_ => round)
   }
 
-  def latest(plan: SparkPlan): Option[Round] =
-    lastingNodes(plan).flatMap(_.getTagValue(Latest)).headOption
+  def latest(plan: SparkPlan): Option[Round] = keptBy(lastingNodes(plan))
+
+  private def keptBy(nodes: Seq[LogicalPlan]) = nodes.flatMap(_.getTagValue(Latest)).headOption
 
   /** Only the logical plan lasts from one round to the next, and in it only the leaves are sure to. */
   private def lastingNodes(plan: SparkPlan): Seq[LogicalPlan] =

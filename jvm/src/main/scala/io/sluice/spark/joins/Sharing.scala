@@ -13,6 +13,8 @@ import io.sluice.spark.takeover.NativeScanNode
  * it, nor prune partitions by it, so such exchanges get no filter.
  */
 private[joins] object Sharing {
+
+  /** Not kept in [[Round]]: that is on the logical plan's leaves, which a subquery can share with the query. */
   private val IsSubquery = TreeNodeTag[Unit]("sluice.subquery")
 
   /** AQE plans a subquery by itself, and does not show it what it shares with the query. */
@@ -23,7 +25,7 @@ private[joins] object Sharing {
   def markSubqueries(plan: SparkPlan): Unit = subqueriesOf(plan).foreach { subquery =>
     subquery.inputPlan.logicalLink.foreach(_.setTagValue(IsSubquery, ()))
     subquery.initialPlan.foreach {
-      case exchange: AlarmExchange => exchange.alarm.dismiss()
+      case exchange: AlarmExchange => exchange.alarm.ring()
       case _ =>
     }
   }

@@ -18,14 +18,24 @@ import io.sluice.spark.plan.JoinFilter
  * AQE refuses a new plan that has more shuffles, and then launches a waiting scan from the old one.
  * The scan can still wait there for a broadcast that has started, since that needs nothing of AQE.
  */
-private[joins] final class StartedBroadcasts {
+private[joins] final class StartedBroadcasts(estimates: Estimates) {
   import StartedBroadcasts._
 
   /** One for all scans of a plan, and short, because a launch can hold up AQE. */
   private val deadline = 10.seconds.fromNow
 
+  /** For the flows to one column, a filter by one of the keys for which its scan waits. */
+  def filter(flows: Seq[KeyFlow], keys: Seq[Column]): Option[JoinFilter] = {
+    val filters = for {
+      flow <- flows
+      key <- flow.sources if keys.exists(_.node eq key.node)
+      filter <- byKey(flow.column, key, estimates.mostKeys(flow.scan, key.node, isShuffle = false))
+    } yield filter
+    filters.headOption
+  }
+
   /** None unless `key` is of a broadcast that has started, or reads no other exchange. */
-  def filter(column: String, key: Column, mostRows: Long): Option[JoinFilter] =
+  private def byKey(column: String, key: Column, mostRows: Long) =
     Some(key.node).collect {
       case stage: BroadcastQueryStageExec => (stage.broadcast, new Slot(stage.broadcast))
       case exchange: BroadcastExchangeLike if !exchange.child.exists(_.isInstanceOf[Exchange]) =>

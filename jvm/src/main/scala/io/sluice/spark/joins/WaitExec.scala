@@ -22,14 +22,14 @@ import io.sluice.spark.takeover.NativeScanNode
  * Keeps AQE from starting a scan's stage until it has planned again.
  *
  * AQE starts no stage above an unfinished one, and `right` becomes such a stage. As soon as it has,
- * this node leaves the plan, so it holds nothing back if AQE keeps its old plan. That stage also ends
- * by itself, so AQE cannot be left with nothing to wait for.
+ * this node leaves the plan, so the scan can start if AQE keeps its old plan. That stage also ends by
+ * itself, so AQE cannot be left with nothing to wait for.
  *
- * @param ifRefused what it leaves to the scan in that old plan
+ * @param ifRefused the scan's filters in that old plan, which can delay its launch: see [[StartedBroadcasts]]
  */
 private[joins] final case class WaitExec(
     keys: Seq[String],
-    ifRefused: Seq[JoinFilter],
+    @transient ifRefused: () => Seq[JoinFilter],
     left: SparkPlan,
     right: SparkPlan)
     extends BinaryExecNode {
@@ -44,10 +44,9 @@ private[joins] final case class WaitExec(
 
   override protected def withNewChildrenInternal(
       newLeft: SparkPlan,
-      newRight: SparkPlan): SparkPlan = (newLeft, right, newRight) match {
-    case (NativeScanNode(scan), AlarmExchange(alarm, _), _: QueryStageExec) if !alarm.isDismissed =>
-      JoinFilters.added(scan, ifRefused)
-    case (_, _, _: QueryStageExec) => newLeft
+      newRight: SparkPlan): SparkPlan = (newLeft, newRight) match {
+    case (NativeScanNode(scan), _: QueryStageExec) => JoinFilters.added(scan, ifRefused())
+    case (_, _: QueryStageExec) => newLeft
     case _ => copy(left = newLeft, right = newRight)
   }
 }
@@ -83,22 +82,12 @@ private[joins] final case class NoRowsExec(output: Seq[Attribute]) extends LeafE
 private[joins] final class Alarm extends Serializable {
   @transient private val rung = Promise[Broadcast[Any]]()
 
-  @volatile private var dismissed = false
-
   @transient lazy val started: Future[Broadcast[Any]] = {
     Alarm.timer.schedule(new TimerTask { override def run(): Unit = ring() }, Alarm.Millis)
     rung.future
   }
 
   def ring(): Unit = rung.trySuccess(null): Unit
-
-  /** For a plan whose scans must get no keys from other stages after all. */
-  def dismiss(): Unit = {
-    dismissed = true
-    ring()
-  }
-
-  def isDismissed: Boolean = dismissed
 }
 
 private object Alarm {
