@@ -53,7 +53,15 @@ class FallbackSuite extends SluiceSuite {
         .where("id % 10 < length(s)")
         .groupBy(expr("id % 3"))
         .agg(expr("sum(1 / (id + 1))"), expr("max(s)"))
-    for (query <- Seq(sums, () => files.orderBy(expr("id % 7000").desc, expr("s")).limit(4))) {
+    val joined = () =>
+      files
+        .join(spark.range(3).toDF("k"), expr("p = k"))
+        .groupBy("k")
+        .agg(expr("count(s)"), expr("max(id)"))
+    for (query <- Seq(
+        sums,
+        joined,
+        () => files.orderBy(expr("id % 7000").desc, expr("s")).limit(4))) {
       val (ours, sparks) = withConf("spark.sql.files.minPartitionNum" -> 1) {
         (allowed(withTakeover(answered(Outcome.of(query())))), answered(Outcome.of(query())))
       }

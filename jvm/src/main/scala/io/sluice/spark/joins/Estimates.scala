@@ -20,8 +20,19 @@ private[joins] final class Estimates(conf: SQLConf) {
 
   def bytes(scan: NativeScanNode): Long = sizes.getOrElseUpdate(Id(scan.node), scan.sizeInBytes)
 
-  def rows(scan: NativeScanNode): Long =
-    bytes(scan) / (scan.plan.schema.table.defaultSize / Compression).max(1)
+  def rows(scan: NativeScanNode): Long = bytes(scan) / rowBytes(scan)
+
+  def rowsPerTask(scan: NativeScanNode): Long = {
+    val leastTasks =
+      conf.filesMinPartitionNum.getOrElse(scan.node.session.sparkContext.defaultParallelism)
+    (bytes(scan) / leastTasks)
+      .max(conf.filesOpenCostInBytes)
+      .min(conf.filesMaxPartitionBytes)
+      .min(bytes(scan)) / rowBytes(scan)
+  }
+
+  private def rowBytes(scan: NativeScanNode) =
+    (scan.plan.schema.table.defaultSize / Compression).max(1)
 
   /** How many rows of `source` are worth a filter. Reading a shuffle's row again costs about a third of what joining one does. */
   def mostKeys(scan: NativeScanNode, source: SparkPlan, isShuffle: Boolean): Long = {

@@ -9,7 +9,7 @@ import org.apache.spark.sql.internal.SQLConf
 import io.sluice.spark.plan.{JoinFilter, Optimizations, Streams}
 import io.sluice.spark.takeover.{Guard, NativeScanNode}
 
-/** Gives native scans the keys of their joins' other sides. Its rules follow those of `Takeover`. */
+/** Gives native scans the keys of their joins' other sides, and has them aggregate by those. Its rules follow those of `Takeover`. */
 object JoinFilters {
   def inject(extensions: SparkSessionExtensions): Unit = {
     extensions.injectQueryStagePrepRule(_ => new Rewrite(AcrossStages(_, _)))
@@ -17,7 +17,8 @@ object JoinFilters {
     extensions.injectColumnar(_ =>
       new ColumnarRule {
         override def preColumnarTransitions: Rule[SparkPlan] =
-          new Rewrite((plan, conf) => SparkBlooms(WithinStage(plan, conf), conf))
+          new Rewrite((plan, conf) =>
+            GroupsBelowJoins(SparkBlooms(WithinStage(plan, conf), conf), conf))
       })
   }
 

@@ -21,6 +21,12 @@ private[spark] final case class Buffer(
     settings: Seq[Any] = Nil,
     overflow: Option[Expression] = None) {
 
+  /** Whether it comes to the same, however its rows are grouped and ordered. */
+  def ignoresOrder: Boolean = function match {
+    case "checkedSum" | "decimalSum" => !input.exists(Errors.mayOverflow)
+    case _ => dataType != FloatType && dataType != DoubleType
+  }
+
   def encoded(position: Expression => Int): Any = input.map(position).fold[Any](function) { input =>
     Json.obj(function -> (if (settings.isEmpty) input else input +: settings))
   }

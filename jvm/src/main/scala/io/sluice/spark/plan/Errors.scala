@@ -57,7 +57,7 @@ private[spark] object Errors {
   }
 
   /** Narrower values overflow their sum only after billions of rows. */
-  private def mayOverflow(summed: Expression) = summed.dataType match {
+  private[plan] def mayOverflow(summed: Expression): Boolean = summed.dataType match {
     case LongType => !summed.isInstanceOf[UnscaledValue]
     case decimal: DecimalType => decimal.precision + 10 > DecimalType.MAX_PRECISION
     case other => !other.isInstanceOf[NumericType]

@@ -73,20 +73,28 @@ private[spark] final class Reductions(conf: SQLConf) {
 
   /** The same rows, with fewer duplicates. */
   def deduplicated(rows: SparkPlan): Option[SparkPlan] =
-    aggregate(rows, rows, rows.output, Nil, keepsOverflow = false)
+    grouped(rows, rows.output, Nil, Nil).map(inPlaceOf(rows))
+
+  /** A partial aggregate that Spark has not planned. */
+  def grouped(
+      rows: SparkPlan,
+      keys: Seq[Attribute],
+      calls: Seq[AggregateExpression],
+      buffers: Seq[Attribute]): Option[SparkPlan] =
+    aggregate(keys ++ buffers, rows, keys, calls, keepsOverflow = false)
 
   private def replaced(partial: BaseAggregateExec, child: SparkPlan): Option[SparkPlan] =
-    if (!isPlainPartial(partial)) None
+    if (!Reductions.isPlainPartial(partial)) None
     else
       aggregate(
-        partial,
+        partial.output,
         child,
         partial.groupingExpressions,
         partial.aggregateExpressions,
-        storesBuffersInRows(partial))
+        storesBuffersInRows(partial)).map(inPlaceOf(partial))
 
   private def aggregate(
-      replaced: SparkPlan,
+      output: Seq[Attribute],
       input: SparkPlan,
       keys: Seq[NamedExpression],
       calls: Seq[AggregateExpression],
@@ -100,23 +108,16 @@ private[spark] final class Reductions(conf: SQLConf) {
       groups,
       functions.map(_.asInstanceOf[AggregateExpression]),
       keepsOverflow,
-      replaced.output,
+      output,
       pipeline.scan.node)
     if groups.forall(isNormalized) && ours.plan.exists(_.isNative)
     if optimizations.expressions || isOfColumns(ours)
-  } yield {
-    // With its logical link, by which AQE knows what the stage's rows are.
+  } yield ours
+
+  /** With its logical link, by which AQE knows what the stage's rows are. */
+  private def inPlaceOf(replaced: SparkPlan)(ours: SparkPlan) = {
     ours.copyTagsFrom(replaced)
     ours
-  }
-
-  private def isPlainPartial(partial: BaseAggregateExec) = {
-    val buffers = partial.aggregateExpressions.flatMap(_.aggregateFunction.inputAggBufferAttributes)
-    val columns = partial.groupingExpressions.map(_.toAttribute) ++ buffers
-    partial.requiredChildDistributionExpressions.isEmpty && columns.nonEmpty &&
-    partial.resultExpressions.map(_.exprId) == columns.map(_.exprId) &&
-    partial.resultExpressions.forall(_.isInstanceOf[Attribute]) &&
-    partial.expressions.forall(_.deterministic)
   }
 
   private def overScan(pipeline: Pipeline, group: NamedExpression): NamedExpression = {
@@ -147,5 +148,18 @@ private[spark] final class Reductions(conf: SQLConf) {
     val buffers = partial.aggregateExpressions.flatMap(_.aggregateFunction.aggBufferAttributes)
     buffers.forall(buffer => UnsafeRow.isMutable(buffer.dataType)) &&
     (partial.groupingExpressions.nonEmpty || !isGenerated)
+  }
+}
+
+private[spark] object Reductions {
+
+  /** Whether it is a first step, which returns its keys and buffers as they are. */
+  def isPlainPartial(partial: BaseAggregateExec): Boolean = {
+    val buffers = partial.aggregateExpressions.flatMap(_.aggregateFunction.inputAggBufferAttributes)
+    val columns = partial.groupingExpressions.map(_.toAttribute) ++ buffers
+    partial.requiredChildDistributionExpressions.isEmpty && columns.nonEmpty &&
+    partial.resultExpressions.map(_.exprId) == columns.map(_.exprId) &&
+    partial.resultExpressions.forall(_.isInstanceOf[Attribute]) &&
+    partial.expressions.forall(_.deterministic)
   }
 }
