@@ -71,6 +71,7 @@ class GroupsBelowJoinsSuite extends SluiceSuite {
     "count(case when kind = 9 then n end)",
     "max(bigint(if(kind = 2, n, day)))",
     "count(*) filter (where kind = 2)",
+    "count(*) filter (where price > 0)",
     "sum(wide) filter (where d = 7)")
 
   test("each function that ignores order gives Spark's result") {
@@ -143,6 +144,37 @@ class GroupsBelowJoinsSuite extends SluiceSuite {
       assertNotGrouped(
         s"select max(q) from (select day, n div divisor q from sales) join $all on day = d and week < day % 2 * 2")
     }
+  }
+
+  test("a condition fails only where Spark evaluates it") {
+    val texts =
+      "(select id d, nullif(id % 2, 0) odd, if(id % 2 = 0, 'x', '12') text from range(20))"
+    val parsed = "odd = 1 and to_number(text, '99')"
+    val path = write(s"select * from $texts")
+    checked(
+      s"select count(*) filter (where $parsed > 1), count(*) filter (where $parsed > 2) from sales join $fileFormat.`$path` on day = d")
+  }
+
+  test("a date beyond all timestamps is not cast in a branch that is not taken") {
+    val path = write(
+      s"select id % 2 day, date_from_unix_date(if(id % 2 = 0, 2000000000, 1)) since, hash(id) x from range(0, $Rows, 1, 1)")
+    checked(
+      s"select max(if(week = 1, timestamp(since), null)) from $fileFormat.`$path` join (select id d, id % 2 week from range(2)) on day = d")
+  }
+
+  test("DISTINCT, subqueries, doubles as groups, and unions with repeated or constant keys") {
+    assertGrouped(byWeek("count(distinct kind), sum(price)"))
+    assertGrouped("select kind / 2d, sum(n) from sales join days on day = d group by 1")
+    checked(byWeek("sum(if(kind = (select max(region) from shops), n, null))"))
+    assertGrouped(
+      "select a.week, b.kind, sum(n) from (select day, day other, n from sales union all select 3, day, n from sales) join days a on day = a.d join days b on other = b.d and b.d < 4 group by 1, 2")
+  }
+
+  test("a CASE with many values, or a scan that no join filter reaches, stays as it is") {
+    val branches = (1 to 9).map(n => s"when $n then price * $n").mkString(" ")
+    assertNotGrouped(byWeek(s"sum(case week $branches end)"))
+    withConf("spark.sql.ansi.enabled" -> true)(
+      assertNotGrouped("select count(*) from sales join days on id = d where id * 2 > divisor"))
   }
 
   test("keys that no small broadcast bounds are not grouped by") {

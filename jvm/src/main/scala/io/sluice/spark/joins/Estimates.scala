@@ -9,7 +9,7 @@ import org.apache.spark.sql.execution.exchange.ReusedExchangeExec
 import org.apache.spark.sql.internal.SQLConf
 
 import io.sluice.spark.plan.{Conditions, KeySet}
-import io.sluice.spark.takeover.NativeScanNode
+import io.sluice.spark.takeover.{NativeScanNode, PartialAggregateExec}
 
 /** Guesses at the nodes of one plan, by which to decide whether a filter is worth a wait or a job. */
 private[joins] final class Estimates(conf: SQLConf) {
@@ -80,6 +80,7 @@ private[joins] object Estimates {
   def hasSelectiveFilter(node: SparkPlan): Boolean = {
     val sparks = node match {
       case filter: FilterExec => Conditions.conjuncts(filter.condition)
+      case aggregate: PartialAggregateExec => aggregate.filters
       case scan: FileSourceScanExec => scan.partitionFilters
       case _ => Nil
     }

@@ -39,9 +39,9 @@ private[joins] object GroupsBelowJoins {
     above = steps.flatMap(computedBy) ++ split.expressions
     if !above.exists(Errors.needsEveryRow(_, conf.ansiEnabled))
     keys = probe.output.filter(AttributeSet(above).contains)
-    groups <- mostGroups(keys, steps)
+    groups <- groupCount(keys, steps)
     if hasRowsFor(groups, probe, new Estimates(conf))
-    grouped <- aggregated(probe, keys, split, new Reductions(conf))
+    grouped <- aggregated(probe, keys, split, conf)
   } yield split.merge(steps.foldLeft(grouped) {
     case (below, ProjectExec(columns, _)) =>
       val kept = columns.filter(_.references.subsetOf(below.outputSet))
@@ -70,7 +70,7 @@ private[joins] object GroupsBelowJoins {
   }
 
   /** Of the rows that have partners. None unless each key must be in a finished broadcast. */
-  private def mostGroups(keys: Seq[Attribute], steps: Seq[SparkPlan]) = {
+  private def groupCount(keys: Seq[Attribute], steps: Seq[SparkPlan]) = {
     val bounds = for {
       join <- steps.collect { case join: BroadcastHashJoinExec => join }
       if join.joinType == Inner || join.joinType == LeftSemi
@@ -88,21 +88,34 @@ private[joins] object GroupsBelowJoins {
       probe: SparkPlan,
       keys: Seq[Attribute],
       split: SplitAggregate,
-      reductions: Reductions): Option[SparkPlan] = {
+      conf: SQLConf): Option[SparkPlan] = {
+    def ofScan(rows: SparkPlan) = {
+      val own = AttributeMap(probe.output.zip(rows.output))
+      val calls = split.calls.map(
+        _.transform { case column: Attribute => own(column) }.asInstanceOf[AggregateExpression])
+      Pipeline
+        .unapply(rows)
+        .filter(suits(_, keys.map(own), conf))
+        .flatMap(_ => new Reductions(conf).grouped(rows, keys.map(own), calls, split.columns))
+    }
     def of(rows: SparkPlan): Option[SparkPlan] = rows match {
       case union: UnionExec =>
         Some(union.children.flatMap(of)).filter(_.size == union.children.size).map(UnionExec(_))
-      // Spark computes a column only for the rows that come to need it.
-      case Pipeline(pipeline) if pipeline.aliases.values.forall(Errors.takesAnyValue) =>
-        val own = AttributeMap(probe.output.zip(rows.output))
-        val calls = split.calls.map(_.transform { case column: Attribute => own(column) })
-        reductions.grouped(
-          rows,
-          keys.map(own),
-          calls.map(_.asInstanceOf[AggregateExpression]),
-          split.columns)
-      case _ => None
+      case _ => ofScan(rows)
     }
     of(probe)
+  }
+
+  /**
+   * Spark computes a column only for the rows that come to need it. And if no join filter could reach
+   * the scan, the rows without a partner would make groups too.
+   */
+  private def suits(pipeline: Pipeline, keys: Seq[Attribute], conf: SQLConf) = {
+    val fromFiles = keys
+      .map(pipeline.overScan)
+      .filter(_.references.exists(AttributeSet(pipeline.scan.stored).contains))
+    pipeline.aliases.values.forall(Errors.takesAnyValue) &&
+    fromFiles.forall(KeyFlows.sameValue(_).nonEmpty) &&
+    !pipeline.conjuncts.exists(Errors.needsEveryRow(_, conf.ansiEnabled))
   }
 }

@@ -14,13 +14,17 @@ object JoinFilters {
   def inject(extensions: SparkSessionExtensions): Unit = {
     extensions.injectQueryStagePrepRule(_ => new Rewrite(AcrossStages(_, _)))
     extensions.injectQueryStagePrepRule(_ => KeepListings)
+    injectForEachStage(extensions, (plan, conf) => SparkBlooms(WithinStage(plan, conf), conf))
+    injectForEachStage(extensions, GroupsBelowJoins(_, _))
+  }
+
+  private def injectForEachStage(
+      extensions: SparkSessionExtensions,
+      rewrite: (SparkPlan, SQLConf) => SparkPlan): Unit =
     extensions.injectColumnar(_ =>
       new ColumnarRule {
-        override def preColumnarTransitions: Rule[SparkPlan] =
-          new Rewrite((plan, conf) =>
-            GroupsBelowJoins(SparkBlooms(WithinStage(plan, conf), conf), conf))
+        override def preColumnarTransitions: Rule[SparkPlan] = new Rewrite(rewrite)
       })
-  }
 
   private final class Rewrite(rewrite: (SparkPlan, SQLConf) => SparkPlan) extends Rule[SparkPlan] {
     override def apply(plan: SparkPlan): SparkPlan =

@@ -40,6 +40,9 @@ private[joins] final class SplitAggregate private (
 
 private[joins] object SplitAggregate {
 
+  /** The scan computes every branch of a CASE for every row, where Spark computes one. */
+  private val MostCallsPerFunction = 3
+
   /** None unless each function takes values of the `probe` columns, among which a CASE may choose. */
   def of(partial: HashAggregateExec, probe: AttributeSet): Option[SplitAggregate] = {
     val calls = mutable.LinkedHashMap.empty[Expression, AggregateExpression]
@@ -58,7 +61,7 @@ private[joins] object SplitAggregate {
         case Literal(null, _) => Some(call(value).initialValues(position))
         case _ if value.references.subsetOf(probe) =>
           val function = call(value)
-          Some(calls.getOrElseUpdate(function.canonicalized, partialCall(function)))
+          Some(calls.getOrElseUpdate(function, partialCall(function)))
             .filter(isExact)
             .map(_.aggregateFunction.inputAggBufferAttributes(position))
         case CaseWhen(branches, otherwise) => cases(branches, otherwise)
@@ -74,16 +77,18 @@ private[joins] object SplitAggregate {
           if function.children.size == 1 && Buffer.allOf(whole, keepsOverflow = true).nonEmpty =>
         def call(value: Expression) =
           function.withNewChildren(Seq(value)).asInstanceOf[DeclarativeAggregate]
+        val argument = function.children.head
+        val value = whole.filter.fold(argument)(If(_, argument, Literal(null, argument.dataType)))
         function.inputAggBufferAttributes.zipWithIndex.map { case (column, position) =>
-          buffer(position, function.children.head, call)
-            .map(ofGroup =>
-              whole.filter.fold(ofGroup)(If(_, ofGroup, function.initialValues(position))))
-            .map(Alias(_, column.name)(column.exprId))
+          buffer(position, value, call).map(Alias(_, column.name)(column.exprId))
         }
       case _ => Seq(None)
     }
 
     all(partial.aggregateExpressions.flatMap(buffersOf))
+      // A Project may evaluate parts of a condition that the aggregate would have skipped.
+      .filter(_.forall(Errors.takesAnyValue))
+      .filter(_ => calls.size <= MostCallsPerFunction * partial.aggregateExpressions.size)
       .map(new SplitAggregate(partial, calls.values.toVector, _))
   }
 

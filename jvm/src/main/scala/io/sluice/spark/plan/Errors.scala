@@ -26,6 +26,9 @@ private[spark] object Errors {
       case _: And | _: Or | _: Not | _: IsNull | _: IsNotNull | _: BinaryComparison | _: In |
           _: InSet =>
         false
+      // A date can lie beyond the last timestamp.
+      case cast: Cast if cast.child.dataType == DateType =>
+        cast.dataType == TimestampType || cast.dataType == TimestampNTZType
       case _: If | _: CaseWhen | _: Coalesce | _: BinaryArithmetic | _: Cast => false
       case _ => true
     }
