@@ -21,6 +21,15 @@ class TableJoinSuite extends TableSuite {
         }
     }
 
+    test(s"groups below a join count no deleted row of $format") {
+      val (many, few) = (table("20000, 1", vectors), table("20, 1", vectors))
+      sql(s"update $many set id = id % 24", s"delete from $many where v % 5 = 0")
+      sql(s"delete from $few where id = 3")
+      val answer =
+        same(s"select f.v % 3, count(*), sum(m.v) from $many m join $few f using (id) group by 1")
+      assert(answer.isAggregatedNatively && answer.scannedRows < 200, answer.plan)
+    }
+
     if (format == "delta") test("a Delta table's keys are read ahead, without its deleted rows") {
       val (many, few) = (table("20000, 1", Nil), table("20000, 100", vectors))
       sql(s"update $few set v = id + 1", s"delete from $few where id % 700 = 0")

@@ -22,6 +22,7 @@ private[joins] final class Estimates(conf: SQLConf) {
 
   def rows(scan: NativeScanNode): Long = bytes(scan) / rowBytes(scan)
 
+  /** By the size of the splits that Spark makes of files. */
   def rowsPerTask(scan: NativeScanNode): Long = {
     val leastTasks =
       conf.filesMinPartitionNum.getOrElse(scan.node.session.sparkContext.defaultParallelism)
