@@ -170,6 +170,13 @@ class GroupsBelowJoinsSuite extends SluiceSuite {
       "select a.week, b.kind, sum(n) from (select day, day other, n from sales union all select 3, day, n from sales) join days a on day = a.d join days b on other = b.d and b.d < 4 group by 1, 2")
   }
 
+  test("the fields of a struct are values too") {
+    val line = "if(id % 7 = 0, null, named_struct('n', hash(id), 'big', xxhash64(id)))"
+    val path = write(s"select id % 24 day, $line line from range(0, $Rows, 1, 1)")
+    assertGrouped(
+      s"select week, sum(line.n), max(if(kind = 1, line.big, null)), count(line.n) from $fileFormat.`$path` join days on day = d group by week")
+  }
+
   test("a CASE with many values, or a scan that no join filter reaches, stays as it is") {
     val branches = (1 to 9).map(n => s"when $n then price * $n").mkString(" ")
     assertNotGrouped(byWeek(s"sum(case week $branches end)"))

@@ -26,6 +26,7 @@ private[spark] object Errors {
       case _: And | _: Or | _: Not | _: IsNull | _: IsNotNull | _: BinaryComparison | _: In |
           _: InSet =>
         false
+      case _: GetStructField | _: CreateNamedStruct | _: KnownNotNull => false
       // A date can lie beyond the last timestamp.
       case cast: Cast if cast.child.dataType == DateType =>
         cast.dataType == TimestampType || cast.dataType == TimestampNTZType
