@@ -22,17 +22,18 @@ abstract class CloudSuite extends StorageSuite {
       "select id, xxhash64(id, 1) a, xxhash64(id, 2) b, xxhash64(id, 3) c from range(0, 2000000, 1, 1)",
       options = Map("parquet.block.size" -> "20000000"))).head
 
-  /** `table` has `wideFile` alone, under a name that ends in `wide.parquet`. */
-  protected def checkBounded(proxy: Proxy, table: DataFrame, mostHeads: Int = 1): Unit = {
+  protected def chunkBytes(file: File, columns: String*): Long = {
     val reader =
-      ParquetFileReader.open(HadoopInputFile.fromPath(new Path(wideFile.toURI), new Configuration))
+      ParquetFileReader.open(HadoopInputFile.fromPath(new Path(file.toURI), new Configuration))
     val chunks =
       try reader.getRowGroups.asScala.flatMap(_.getColumns.asScala)
       finally reader.close()
-    val needed = chunks
-      .filter(chunk => Set("a", "c")(chunk.getPath.toDotString))
-      .map(_.getTotalSize)
-      .sum
+    chunks.filter(chunk => columns.contains(chunk.getPath.toArray.head)).map(_.getTotalSize).sum
+  }
+
+  /** `table` has `wideFile` alone, under a name that ends in `wide.parquet`. */
+  protected def checkBounded(proxy: Proxy, table: DataFrame, mostHeads: Int = 1): Unit = {
+    val needed = chunkBytes(wideFile, "a", "c")
     def query(data: DataFrame) = data.selectExpr("bit_xor(a ^ c)")
     proxy.forget()
     val oneSplit =

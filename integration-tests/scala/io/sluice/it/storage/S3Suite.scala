@@ -274,12 +274,13 @@ class S3Suite extends S3aSuite {
   }
 
   test("a subclass's own open gives the bytes, and a file that is replaced under it is an error") {
-    withS3("fs.s3a.impl" -> classOf[OpeningS3a].getName) { proxy =>
+    withS3("fs.s3a.impl" -> classOf[OpeningS3a].getName) { _ =>
       checkQueries(table, HadoopFetches)
       OpeningS3a.bytes.set(0)
-      proxy.forget()
       native(over(table, checksum))
-      assert(OpeningS3a.bytes.get > proxy.bytes.get * 0.9)
+      // The bytes served are no measure: from Hadoop 3.5 on, S3A's streams prefetch and cache.
+      val needed = dataFiles(local).map(chunkBytes(_, "id", "k", "s")).sum
+      assert(OpeningS3a.bytes.get >= needed)
       val path = server.upload(largeFile, "replaced-subclass.parquet")
       assertReplaced(
         replacedMidway(path)(server.upload(lookalike, "replaced-subclass.parquet"): Unit),
