@@ -191,6 +191,15 @@ class GroupsBelowJoinsSuite extends SluiceSuite {
     assertNotGrouped(s"select count(*) from sales join range($Rows) r on sales.id = r.id")
   }
 
+  test("many keys are grouped by only under a GROUP BY") {
+    val path = write("select id % 10001 k, xxhash64(id) x from range(0, 200000, 1, 1)")
+    val joined = s"from $fileFormat.`$path` join range(10001) on k = id"
+    withConf("spark.sql.files.minPartitionNum" -> 1) {
+      assert(checked(s"select id % 2, max(x) $joined group by 1").isAggregatedNatively)
+      assertNotGrouped(s"select max(x) $joined")
+    }
+  }
+
   test("rand() above the join meets every row") {
     assertNotGrouped("select count(*) from sales join days on day = d where rand(1) < 0.5")
   }

@@ -23,6 +23,9 @@ private[joins] object GroupsBelowJoins {
   /** A group costs more than a row, and a scan's rows are only guessed. */
   private val LeastRowsPerGroup = 8
 
+  /** Without a GROUP BY Spark only probes for each row, which beats hashing into a large table. */
+  private val MostGroupsForOneRow = 10000
+
   def apply(plan: SparkPlan, conf: SQLConf): SparkPlan = plan.transformUp {
     // Only an exchange is sure not to rely on how the groups are partitioned.
     case exchange: ShuffleExchangeExec =>
@@ -40,6 +43,7 @@ private[joins] object GroupsBelowJoins {
     if !above.exists(Errors.needsEveryRow(_, conf.ansiEnabled))
     keys = probe.output.filter(AttributeSet(above).contains)
     groups <- groupCount(keys, steps)
+    if partial.groupingExpressions.nonEmpty || groups <= MostGroupsForOneRow
     if hasRowsFor(groups, probe, new Estimates(conf))
     grouped <- aggregated(probe, keys, split, conf)
   } yield split.merge(steps.foldLeft(grouped) {
