@@ -4,7 +4,14 @@ import java.io.File
 import java.nio.file.Files
 import java.util.UUID
 
+import scala.collection.JavaConverters._
+
 import org.apache.commons.io.FileUtils
+import org.apache.hadoop.conf.Configuration
+import org.apache.hadoop.fs.Path
+import org.apache.parquet.hadoop.ParquetFileReader
+import org.apache.parquet.hadoop.metadata.ColumnChunkMetaData
+import org.apache.parquet.hadoop.util.HadoopInputFile
 import org.apache.spark.SPARK_VERSION
 import org.apache.spark.sluice.StageCounters
 import org.apache.spark.sql.{DataFrame, DataFrameReader, SparkSession}
@@ -52,6 +59,13 @@ abstract class SluiceSuite extends AnyFunSuite {
     .toArray(Array.empty[File])
     .toSeq
     .sorted
+
+  protected def columnChunks(file: File): Seq[ColumnChunkMetaData] = {
+    val reader =
+      ParquetFileReader.open(HadoopInputFile.fromPath(new Path(file.toURI), new Configuration))
+    try reader.getRowGroups.asScala.toSeq.flatMap(_.getColumns.asScala)
+    finally reader.close()
+  }
 
   /** Also drops its checksums, which would no longer match. */
   protected def rewrite(file: File)(change: Array[Byte] => Array[Byte]): Unit = {

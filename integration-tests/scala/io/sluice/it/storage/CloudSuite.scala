@@ -2,12 +2,6 @@ package io.sluice.it.storage
 
 import java.io.File
 
-import scala.collection.JavaConverters._
-
-import org.apache.hadoop.conf.Configuration
-import org.apache.hadoop.fs.Path
-import org.apache.parquet.hadoop.ParquetFileReader
-import org.apache.parquet.hadoop.util.HadoopInputFile
 import org.apache.spark.sql.DataFrame
 
 import io.sluice.harness.Proxy
@@ -22,14 +16,11 @@ abstract class CloudSuite extends StorageSuite {
       "select id, xxhash64(id, 1) a, xxhash64(id, 2) b, xxhash64(id, 3) c from range(0, 2000000, 1, 1)",
       options = Map("parquet.block.size" -> "20000000"))).head
 
-  protected def chunkBytes(file: File, columns: String*): Long = {
-    val reader =
-      ParquetFileReader.open(HadoopInputFile.fromPath(new Path(file.toURI), new Configuration))
-    val chunks =
-      try reader.getRowGroups.asScala.flatMap(_.getColumns.asScala)
-      finally reader.close()
-    chunks.filter(chunk => columns.contains(chunk.getPath.toArray.head)).map(_.getTotalSize).sum
-  }
+  protected def chunkBytes(file: File, columns: String*): Long =
+    columnChunks(file)
+      .filter(chunk => columns.contains(chunk.getPath.toArray.head))
+      .map(_.getTotalSize)
+      .sum
 
   /** `table` has `wideFile` alone, under a name that ends in `wide.parquet`. */
   protected def checkBounded(proxy: Proxy, table: DataFrame, mostHeads: Int = 1): Unit = {

@@ -3,13 +3,7 @@ package io.sluice.it.tables
 import java.io.File
 import java.net.URI
 
-import scala.collection.JavaConverters._
-
 import org.apache.commons.io.FileUtils
-import org.apache.hadoop.conf.Configuration
-import org.apache.hadoop.fs.Path
-import org.apache.parquet.hadoop.ParquetFileReader
-import org.apache.parquet.hadoop.util.HadoopInputFile
 import org.apache.spark.sluice.StageCounters
 
 import io.sluice.it.Outcome
@@ -34,12 +28,7 @@ class DeltaSuite extends TableSuite {
     for (codec <- Seq("uncompressed", "snappy", "gzip", "lz4", "lz4_raw", "zstd"))
       withConf("spark.sql.parquet.compression.codec" -> codec)(
         sql(s"insert into $table select id, '$codec' from range(0, 1000, 1, 1)"))
-    val codecs = dataFiles(location(table)).map { file =>
-      val footer =
-        ParquetFileReader.open(HadoopInputFile.fromPath(new Path(file.toURI), new Configuration))
-      try footer.getRowGroups.asScala.head.getColumns.get(0).getCodec.name
-      finally footer.close()
-    }
+    val codecs = dataFiles(location(table)).map(columnChunks(_).head.getCodec.name)
     assert(codecs.sorted == Seq("GZIP", "LZ4", "LZ4_RAW", "SNAPPY", "UNCOMPRESSED", "ZSTD"))
     withConf("spark.databricks.delta.allowArbitraryProperties.enabled" -> true)(
       sql(s"alter table $table set tblproperties ('delta.parquet.compression.codec'='gzip')"))
