@@ -4,7 +4,7 @@ import org.apache.spark.sluice.StageCounters
 import org.apache.spark.sql.DataFrame
 import org.apache.spark.sql.catalyst.expressions.BloomFilterMightContain
 import org.apache.spark.sql.execution.FilterExec
-import org.apache.spark.sql.functions.{count, lit}
+import org.apache.spark.sql.functions.{count, expr, lit}
 
 import io.sluice.it.{Answer, Outcome, PlanShape, RefusingCostEvaluator, SluiceSuite}
 
@@ -78,11 +78,33 @@ class JoinFilterSuite extends SluiceSuite {
     withConf(Shuffled) {
       assertFiltered(
         "select i.x from items i join orders o on parent = o.id join buyers b on buyer = b.id where region = 1")
-      val grouped = checked(
-        s"select * from $FewOrders join (select parent, max(x) from items group by 1) on parent = o.id")
-      assert(grouped.joinDrops.map(_._2).sum > Rows / 4, grouped.plan)
+      for (result <- Seq("max(x)", "struct(max(x), min(k))", "max(struct(x, k)).k")) {
+        val grouped = checked(
+          s"select * from $FewOrders join (select parent, $result from items group by 1) on parent = o.id")
+        assert(grouped.joinDrops.map(_._2).sum > Rows / 4, grouped.plan)
+      }
       val both = "select parent, x from items where k < 3 union all select id, k from items"
       assert(checked(s"select * from ($both) join $FewOrders on parent = o.id").scannedRows < 1000)
+    }
+  }
+
+  test("a scan does not wait for a large one that is likely to have all of a small one's keys") {
+    def read(path: String) = spark.read.format(fileFormat).load(path)
+    val sales = write("select int(id % 10) store, hash(id) x from range(0, 300000, 1, 1)")
+    def awaitedWith(storeCount: Int) = {
+      val stores = write(s"select int(id), string(hash(id)) name from range(0, $storeCount, 1, 1)")
+      def query = {
+        val gains = read(sales).where("x > 0").groupBy("store").max("x")
+        val losses = read(sales).where("x < 0").groupBy("store").min("x")
+        gains.join(losses, "store").join(read(stores).where("name > '1'"), expr("store = id"))
+      }
+      checkTakeover(query)
+      val plan = withTakeover(query.queryExecution.executedPlan.toString)
+      "SluiceWaitForKeys \\[(.*)]".r.findAllMatchIn(plan).map(_.group(1).split(", ").toSet).toSet
+    }
+    withConf("spark.sql.autoBroadcastJoinThreshold" -> "200k") {
+      assert(awaitedWith(storeCount = 10) == Set(Set("id")))
+      assert(awaitedWith(storeCount = 5000) == Set(Set("id"), Set("id", "store")))
     }
   }
 

@@ -16,6 +16,7 @@ private[joins] final class Estimates(conf: SQLConf) {
   import Estimates._
 
   private val sizes = mutable.Map.empty[Id, Long]
+  private val inputsOf = mutable.Map.empty[Id, Seq[Option[NativeScanNode]]]
   private val selective = mutable.Map.empty[Id, Boolean]
 
   def bytes(scan: NativeScanNode): Long = sizes.getOrElseUpdate(Id(scan.node), scan.sizeInBytes)
@@ -48,6 +49,26 @@ private[joins] final class Estimates(conf: SQLConf) {
   def hashesToLarge(scan: NativeScanNode): Boolean =
     isKnown(scan) && rows(scan) > largeBytes / HashedRowBytes
 
+  /** Whether `many` reads so many rows for each that `few` reads that its filters are likely to leave it every key. */
+  def hasEveryKey(many: SparkPlan, few: SparkPlan): Boolean =
+    inputs(few).forall(_.exists(!isLarge(_))) && {
+      val keys = inputs(few).flatten.map(rows).sum
+      inputs(many).flatten.exists(scan =>
+        isLarge(scan) && isKnown(scan) && rows(scan) / LeastRowsPerKey > keys)
+    }
+
+  /** Its leaves and those of its stages, with None for any that is not a native scan. */
+  private def inputs(node: SparkPlan): Seq[Option[NativeScanNode]] =
+    inputsOf.get(Id(node)).getOrElse {
+      val found = node.collectLeaves().flatMap {
+        case stage: QueryStageExec => inputs(stage.plan)
+        case reused: ReusedExchangeExec => inputs(reused.child)
+        case leaf => Seq(NativeScanNode.unapply(leaf))
+      }
+      inputsOf(Id(node)) = found
+      found
+    }
+
   /** A partitioned table without statistics has the default size. */
   private def isKnown(scan: NativeScanNode) = bytes(scan) != conf.defaultSizeInBytes
 
@@ -70,6 +91,9 @@ private[joins] object Estimates {
 
   /** The least that a row takes in Spark's hash table, with its slot. */
   private val HashedRowBytes = 48
+
+  /** With so many rows for each key, a filter that keeps one row in a hundred still misses hardly any key. */
+  private val LeastRowsPerKey = 1000
 
   /** Of Spark's default sizes of values, in a file. */
   private val Compression = 4

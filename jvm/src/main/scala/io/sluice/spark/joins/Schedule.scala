@@ -38,7 +38,9 @@ private[joins] final class Schedule(flows: Map[Id, Seq[KeyFlow]], estimates: Est
   private def decideNext(isPatient: Boolean): Option[(Id, Seq[Column])] = {
     val candidates = for {
       (id, scan) <- scans.toSeq.sortBy(_._2.node.id) if !decided.contains(id)
-      promising = sources(id).filter { case (_, source) => isPromising(source, scan, isPatient) }
+      promising = withoutRedundant(sources(id).filter { case (_, source) =>
+        isPromising(source, scan, isPatient)
+      })
       own = if (estimates.isSelective(scan.node)) 1 else 0
       filters = own + promising.map(_._1.column).distinct.size
       if filters > 0
@@ -62,6 +64,14 @@ private[joins] final class Schedule(flows: Map[Id, Seq[KeyFlow]], estimates: Est
     (estimates.isLarge(scan) || !inputs.exists(estimates.bytes(_) > estimates.bytes(scan))) &&
     !needs(source.node, scan, mutable.Set.empty)
   }
+
+  /** A large source would hold the scan up for nothing if it has every key that a small one leaves. */
+  private def withoutRedundant(promising: Seq[(KeyFlow, Column)]) =
+    promising.filterNot { case (flow, source) =>
+      promising.exists { case (otherFlow, other) =>
+        otherFlow.column == flow.column && estimates.hasEveryKey(source.node, other.node)
+      }
+    }
 
   /** Whether an exchange cannot finish before the scan has run. */
   private def needs(exchange: SparkPlan, scan: NativeScanNode, seen: mutable.Set[Id]): Boolean =
